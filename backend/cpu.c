@@ -1,0 +1,129 @@
+/* The CPU target as a device. Its memory is the host's, and a launch returns when it is done. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend/cpu_grid.h"
+#include "backend/device.h"
+#include "base/clock.h"
+
+struct kg_function {
+    int file; /* kept open: the loader knows a library by its path, which holds this number */
+    void *library;
+    kgen_cpu_entry *entry;
+};
+
+struct kg_graph {
+    kg_enqueue *enqueue;
+    void *context;
+};
+
+static void cpu_close(kg_device *device) {
+    free(device);
+}
+
+static void cpu_unload(kg_device *device, kg_function *f) {
+    (void)device;
+    if (f->library)
+        dlclose(f->library);
+    if (f->file >= 0)
+        close(f->file);
+    free(f);
+}
+
+static kgen_status open_library(kg_bytes binary, const char *entry, kg_function *f) {
+    char path[32];
+    f->file = memfd_create(entry, MFD_CLOEXEC);
+    if (f->file < 0 || write(f->file, binary.data, binary.size) != (ssize_t)binary.size)
+        return kg_fail(KGEN_ERROR_SYSTEM, "cannot load %s: %m", entry);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", f->file);
+    f->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *address = f->library ? dlsym(f->library, "kgen_run_thread") : NULL;
+    memcpy(&f->entry, &address, sizeof address);
+    return address ? KGEN_OK : kg_fail(KGEN_ERROR_DEVICE, "cannot load %s: %s", entry, dlerror());
+}
+
+static kgen_status cpu_load(kg_device *device, kg_bytes binary, const char *entry,
+                            kg_function **out) {
+    kg_function *f;
+    KG_KEEP(f, calloc(1, sizeof *f));
+    kgen_status status = open_library(binary, entry, f);
+    if (status == KGEN_OK)
+        *out = f;
+    else
+        cpu_unload(device, f);
+    return status;
+}
+
+static kgen_status cpu_launch(kg_device *device, const kg_function *f, const kg_geometry *geometry,
+                              void **args, void *stream) {
+    (void)stream;
+    return kg_cpu_run_grid(
+        &(kg_cpu_launch){f->entry, args, geometry, device->target.wave, device->order_seed});
+}
+
+static kgen_status cpu_enter(kg_device *device) {
+    (void)device;
+    return KGEN_OK;
+}
+
+static kgen_status cpu_allocate(kg_device *device, size_t bytes, void **memory) {
+    if (bytes > device->memory_bytes || posix_memalign(memory, 256, bytes ? bytes : 1) != 0)
+        return kg_fail(KGEN_ERROR_SYSTEM, "cannot allocate %zu bytes", bytes);
+    return KGEN_OK;
+}
+
+static void cpu_release(kg_device *device, void *memory) {
+    (void)device;
+    free(memory);
+}
+
+static kgen_status cpu_fill(kg_device *device, void *memory, int byte, size_t bytes) {
+    (void)device;
+    memset(memory, byte, bytes);
+    return KGEN_OK;
+}
+
+static kgen_status cpu_copy(kg_device *device, void *to, const void *from, size_t bytes) {
+    (void)device;
+    if (bytes > 0)
+        memcpy(to, from, bytes);
+    return KGEN_OK;
+}
+
+static kgen_status cpu_capture(kg_device *device, kg_enqueue *enqueue, void *context,
+                               kg_graph **graph) {
+    (void)device;
+    KG_KEEP(*graph, malloc(sizeof **graph));
+    **graph = (kg_graph){enqueue, context};
+    return KGEN_OK;
+}
+
+static kgen_status cpu_replay(kg_device *device, kg_graph *graph, double *microseconds) {
+    double start = kg_now();
+    KG_TRY(graph->enqueue(graph->context, device->stream));
+    *microseconds = (kg_now() - start) * 1e6;
+    return KGEN_OK;
+}
+
+static void cpu_discard(kg_device *device, kg_graph *graph) {
+    cpu_release(device, graph);
+}
+
+static const kg_device_ops cpu_ops = {cpu_close, cpu_load,     cpu_unload,  cpu_launch,
+                                      cpu_enter, cpu_allocate, cpu_release, cpu_fill,
+                                      cpu_copy,  cpu_capture,  cpu_replay,  cpu_discard};
+
+kgen_status kg_cpu_open(const kg_target *target, kg_device **device) {
+    const char *seed = getenv("KGEN_CPU_SEED");
+    KG_KEEP(*device, malloc(sizeof **device));
+    **device = (kg_device){.ops = &cpu_ops,
+                           .target = *target,
+                           .model = "CPU target",
+                           .memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize(),
+                           .order_seed = seed ? strtoull(seed, NULL, 10) : 0};
+    return KGEN_OK;
+}

@@ -1,0 +1,197 @@
+#include "backend/cpu_block.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "backend/fiber.h"
+#include "base/random.h"
+
+enum { STACK_BYTES = 256 * 1024, MAX_WAVES = KG_MAX_BLOCK_THREADS / 32 };
+
+typedef enum { UNSTARTED, READY, WAITING, RETURNED } thread_state;
+
+typedef struct {
+    kg_fiber fiber;
+    kgen_cpu_xyz index;
+    thread_state state;
+    int stack;
+    kgen_cpu_scope scope; /* from here on: the meeting that it waits at */
+    unsigned long long value;
+    const char *file;
+    int line;
+} thread;
+
+struct kg_cpu_block {
+    kgen_cpu_block view; /* first, so that a pointer to it is a pointer to the block */
+    kg_cpu_launch launch;
+    int thread_count;
+    thread *running;
+    kg_fiber scheduler;
+    kgen_cpu_wave met; /* one is enough: all lanes read it before any wave meets again */
+    char *stacks;
+    int stacks_made, free_count, free_stacks[KG_MAX_BLOCK_THREADS];
+    thread threads[];
+};
+
+static _Thread_local kg_cpu_block *starting_block;
+
+static void start_thread(void) {
+    kg_cpu_block *block = starting_block;
+    block->launch.entry(&block->view, block->launch.args);
+    block->running->state = RETURNED;
+    kg_fiber_switch(&block->running->fiber, &block->scheduler);
+}
+
+static const kgen_cpu_wave *meet(kgen_cpu_block *view, kgen_cpu_scope scope,
+                                 unsigned long long value, const char *file, int line) {
+    kg_cpu_block *block = (kg_cpu_block *)view;
+    thread *self = block->running;
+    self->state = WAITING;
+    self->scope = scope;
+    self->value = value;
+    self->file = file;
+    self->line = line;
+    kg_fiber_switch(&self->fiber, &block->scheduler);
+    return &block->met;
+}
+
+static size_t stack_area(const kg_cpu_block *block) {
+    return (size_t)block->thread_count * STACK_BYTES;
+}
+
+kgen_status kg_cpu_block_create(const kg_cpu_launch *launch, kg_cpu_block **out) {
+    const unsigned *size = launch->geometry->block, *grid = launch->geometry->grid;
+    unsigned count = size[0] * size[1] * size[2];
+    kg_cpu_block *block;
+    KG_KEEP(block, calloc(1, sizeof *block + count * sizeof(thread)));
+    block->view = (kgen_cpu_block){.block_size = {size[0], size[1], size[2]},
+                                   .grid_size = {grid[0], grid[1], grid[2]},
+                                   .meet = meet};
+    block->launch = *launch;
+    block->thread_count = (int)count;
+    for (unsigned i = 0; i < count; i++)
+        block->threads[i].index =
+            (kgen_cpu_xyz){i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
+    block->stacks = mmap(NULL, stack_area(block), PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (block->stacks == MAP_FAILED) {
+        free(block);
+        return kg_no_memory();
+    }
+    *out = block;
+    return KGEN_OK;
+}
+
+void kg_cpu_block_free(kg_cpu_block *block) {
+    if (block)
+        munmap(block->stacks, stack_area(block));
+    free(block);
+}
+
+kgen_cpu_block *kg_cpu_block_view(kg_cpu_block *block) {
+    return &block->view;
+}
+
+/* Stacks are reused, so threads that never wait all share one. The lowest page stays a guard. */
+static kgen_status give_stack(kg_cpu_block *block, thread *t) {
+    bool is_new = block->free_count == 0;
+    t->stack = is_new ? block->stacks_made++ : block->free_stacks[--block->free_count];
+    char *stack = block->stacks + (size_t)t->stack * STACK_BYTES;
+    size_t guard = (size_t)getpagesize();
+    if (is_new && mprotect(stack + guard, STACK_BYTES - guard, PROT_READ | PROT_WRITE) != 0)
+        return kg_no_memory();
+    /* Staggered, or every stack's top would fall in the same cache set. */
+    size_t stagger = (size_t)(t->stack % 32) * 128;
+    kg_fiber_prepare(&t->fiber, stack + guard, STACK_BYTES - guard - stagger, start_thread);
+    starting_block = block;
+    return KGEN_OK;
+}
+
+static kgen_status resume(kg_cpu_block *block, thread *t) {
+    if (t->state == UNSTARTED)
+        KG_TRY(give_stack(block, t));
+    block->running = t;
+    block->view.thread = t->index;
+    kg_fiber_switch(&block->scheduler, &t->fiber);
+    if (t->state == RETURNED)
+        block->free_stacks[block->free_count++] = t->stack;
+    else if (t->scope == KGEN_CPU_TRAP)
+        return kg_fail(KGEN_ERROR_DEVICE, "%s:%d: thread %d trapped", t->file, t->line,
+                       (int)(t - block->threads));
+    return KGEN_OK;
+}
+
+static bool at_same_meeting(const thread *a, const thread *b) {
+    return a->scope == b->scope && a->line == b->line &&
+           (a->file == b->file || strcmp(a->file, b->file) == 0);
+}
+
+static kgen_status report_missed(const kg_cpu_block *block, const thread *waiting,
+                                 const thread *absent) {
+    if (absent->state == RETURNED)
+        kg_set_message("has returned");
+    else
+        kg_set_message("waits at %s:%d", absent->file, absent->line);
+    return kg_fail(KGEN_ERROR_DEVICE,
+                   "%s:%d: not all threads reach this %s: thread %d waits here, but thread %d %s",
+                   waiting->file, waiting->line,
+                   waiting->scope == KGEN_CPU_WAVE ? "wave operation" : "barrier",
+                   (int)(waiting - block->threads), (int)(absent - block->threads),
+                   kgen_error_message());
+}
+
+static const thread *first_waiting(const thread *threads, int count) {
+    for (const thread *t = threads; t < threads + count; t++)
+        if (t->state == WAITING)
+            return t;
+    return NULL;
+}
+
+/* Runs a wave until each of its lanes has returned or waits at a barrier. */
+static kgen_status run_wave(kg_cpu_block *block, thread *lanes, int count) {
+    int order[KGEN_CPU_MAX_LANES];
+    kg_random_order(&block->launch.seed, order, count);
+    for (;;) {
+        for (int i = 0; i < count; i++)
+            if (lanes[order[i]].state != RETURNED)
+                KG_TRY(resume(block, &lanes[order[i]]));
+        const thread *first = first_waiting(lanes, count);
+        if (!first)
+            return KGEN_OK;
+        block->met.present = 0;
+        for (int lane = 0; lane < count; lane++) {
+            if (lanes[lane].state == RETURNED)
+                continue;
+            if (!at_same_meeting(first, &lanes[lane]))
+                return report_missed(block, first, &lanes[lane]);
+            block->met.present |= 1ull << lane;
+            block->met.values[lane] = lanes[lane].value;
+        }
+        if (first->scope != KGEN_CPU_WAVE)
+            return KGEN_OK;
+    }
+}
+
+kgen_status kg_cpu_block_run(kg_cpu_block *block, bool *finished) {
+    thread *threads = block->threads;
+    int lanes = block->launch.lanes, count = block->thread_count;
+    int wave_count = (count + lanes - 1) / lanes, order[MAX_WAVES];
+    const thread *first;
+    do {
+        kg_random_order(&block->launch.seed, order, wave_count);
+        for (int i = 0; i < wave_count; i++) {
+            int start = order[i] * lanes;
+            KG_TRY(run_wave(block, threads + start, count - start < lanes ? count - start : lanes));
+        }
+        first = first_waiting(threads, count);
+        for (thread *t = threads; t < threads + count; t++) {
+            if (first && (t->state == RETURNED || !at_same_meeting(first, t)))
+                return report_missed(block, first, t);
+            t->state = first ? READY : UNSTARTED;
+        }
+    } while (first && first->scope == KGEN_CPU_BLOCK);
+    *finished = !first;
+    return KGEN_OK;
+}

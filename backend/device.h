@@ -1,0 +1,54 @@
+/* Devices: load a binary and launch it; and, for the tuner and the command, memory and timing. */
+#pragma once
+
+#include "base/code.h"
+
+typedef struct kg_device kg_device;
+typedef struct kg_function kg_function;
+typedef struct kg_graph kg_graph;
+
+/* Queues launches on the stream that it is given. */
+typedef kgen_status kg_enqueue(void *context, void *stream);
+
+typedef struct {
+    /* Thread-safe, whatever context is current. */
+    void (*close)(kg_device *);
+    kgen_status (*load)(kg_device *, kg_bytes binary, const char *entry, kg_function **);
+    void (*unload)(kg_device *, kg_function *);
+    /* Each item of `args` points at eight bytes that start with the argument's value. */
+    kgen_status (*launch)(kg_device *, const kg_function *, const kg_geometry *, void **args,
+                          void *stream);
+
+    /* For one thread that has called `enter`. They work on the device's own `stream`. */
+    kgen_status (*enter)(kg_device *);
+    kgen_status (*allocate)(kg_device *, size_t bytes, void **memory); /* 256-byte aligned */
+    void (*release)(kg_device *, void *memory);
+    kgen_status (*fill)(kg_device *, void *memory, int byte, size_t bytes);
+    /* In any direction. Returns once the stream has finished, with any failure of its work. */
+    kgen_status (*copy)(kg_device *, void *to, const void *from, size_t bytes);
+    /* The context must outlive the graph. */
+    kgen_status (*capture)(kg_device *, kg_enqueue *, void *context, kg_graph **);
+    kgen_status (*replay)(kg_device *, kg_graph *, double *microseconds);
+    void (*discard)(kg_device *, kg_graph *);
+} kg_device_ops;
+
+struct kg_device {
+    const kg_device_ops *ops;
+    kg_target target;
+    char model[128];
+    size_t memory_bytes, cache_bytes;
+    double bytes_per_second; /* the memory's peak; 0 if unknown */
+    void *stream;
+    uint64_t order_seed; /* CPU target: shuffles the order of threads and blocks unless it is 0 */
+};
+
+/* Names are those of kgen_kernel_open, or an architecture, for the first GPU that has it. */
+kgen_status kg_device_open(const char *name, kg_device **device);
+void kg_device_close(kg_device *device);
+
+/* Ordinal -1 takes the thread's current context if it has one. */
+kgen_status kg_cuda_open(int ordinal, kg_device **device);
+kgen_status kg_cuda_count(int *count);
+kgen_status kg_cuda_capability(int ordinal, int *sm);
+
+kgen_status kg_cpu_open(const kg_target *target, kg_device **device);

@@ -1,0 +1,48 @@
+/* What the generator hands to a backend, and what it knows of one. Plain data, so that neither
+ * depends on the other. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+
+typedef enum { KG_VENDOR_NVIDIA, KG_VENDOR_AMD, KG_VENDOR_CPU } kg_vendor;
+
+/* An architecture's facts. Those of an open device are its own. */
+typedef struct {
+    char arch[16];
+    kg_vendor vendor;
+    int sm; /* compute capability times ten; 0 for other vendors */
+    int wave;
+    int multiprocessors;
+    int threads_per_multiprocessor;
+    int shared_per_block;
+    int shared_per_multiprocessor;
+    int shared_reserved; /* what the driver adds to each block's shared memory */
+    int max_cluster;
+} kg_target;
+
+enum { KG_MAX_BLOCK_THREADS = 1024 };
+
+typedef struct {
+    const char *name;
+    kg_bytes text;
+} kg_file;
+
+/* Everything that one compilation reads. files[0] is the generated one that includes the rest. */
+typedef struct {
+    const kg_file *files;
+    int file_count;
+    const char *entry;
+    kg_hash hash; /* of the files and the architecture */
+} kg_unit;
+
+typedef struct {
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    unsigned cluster;   /* blocks along x; 1 means no cluster */
+    unsigned occupancy; /* resident blocks to compile for; 0 leaves it to the compiler */
+    bool overlap;       /* may start while the stream's previous kernel ends */
+} kg_geometry;

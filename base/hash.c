@@ -1,0 +1,23 @@
+#include "base/hash.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static void format_hash(char hex[33], const void *data, size_t size) {
+    XXH128_hash_t value = XXH3_128bits(data, size);
+    snprintf(hex, 33, "%016" PRIx64 "%016" PRIx64, value.high64, value.low64);
+}
+
+void kg_hash_add(kg_hash *hash, const void *data, size_t size) {
+    kg_hash pair[2] = {*hash};
+    format_hash(pair[1].hex, data, size);
+    format_hash(hash->hex, pair, sizeof pair);
+}
+
+void kg_hash_add_text(kg_hash *hash, const char *text) {
+    kg_hash_add(hash, text, strlen(text));
+}

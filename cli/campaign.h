@@ -1,0 +1,29 @@
+/* What tune and check share: templates, their problems, workers, and progress on standard error. */
+#pragma once
+
+#include "cli/output.h"
+#include "cli/problems.h"
+#include "tuner/tune.h"
+
+/* One problem's result. */
+typedef struct {
+    const cli_line *line;
+    const kg_template *t;
+    const kg_device *device;
+    const kg_settings *problem;
+    const char *problem_text;
+    kg_tally tally;
+    cli_table *table;
+} cli_result;
+
+typedef struct {
+    bool is_tuning;
+    double budget; /* seconds for all problems together */
+    int trials;    /* for each */
+    const char *heading;
+    kgen_status (*show)(const cli_result *result);
+} cli_campaign;
+
+/* Runs the named templates, or every built-in, and prints the table. Counts the problems that
+ * failed: when tuning, those with no winner; when checking, those with any failed variant. */
+kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign, int *failed);

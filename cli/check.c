@@ -1,0 +1,43 @@
+#include <math.h>
+
+#include "cli/campaign.h"
+
+enum { DEFAULT_TRIALS = 8 };
+
+static kgen_status show(const cli_result *r) {
+    int failed = r->tally.failures, passed = r->tally.trials - failed;
+    if (!r->line->json)
+        return cli_table_add(r->table, "%s\t%s\t%d\t%d", r->t->name, r->problem_text, passed,
+                             failed);
+    kg_settings_text args;
+    kg_settings_format(r->t, r->problem, kg_argument_slots(r->t), KG_STYLE_JSON, &args);
+    return cli_print_json(json_pack("{s:s, s:o, s:s, s:i, s:i}", "template", r->t->name, "args",
+                                    json_loads(args.text, 0, NULL), "arch", r->device->target.arch,
+                                    "passed", passed, "failed", failed));
+}
+
+static kgen_status check(const cli_line *line) {
+    cli_campaign campaign = {.budget = INFINITY,
+                             .trials = line->trials ? line->trials : DEFAULT_TRIALS,
+                             .heading = "template\tshape\tpassed\tfailed",
+                             .show = show};
+    int failed;
+    KG_TRY(cli_run_campaign(line, &campaign, &failed));
+    return failed ? kg_fail(KGEN_ERROR_WRONG, "variants failed for %d of the shapes", failed)
+                  : KGEN_OK;
+}
+
+const cli_command cli_check = {
+    "check",
+    "[TEMPLATE ...] [key=v1,v2 ...] [FLAGS]",
+    "Verify variants on this device, with no timing",
+    "For each of the template's small shapes, or those given, it verifies 8 variants on all the\n"
+    "template's data: the default, the database's choice, and others that differ the most.\n"
+    "It stores only binaries, and exits with 1 if any variant fails.\n\n"
+    "  kgen check\n"
+    "  kgen check topk --variant path=cluster --arch cpu64 --seed 7",
+    FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_TRIALS | FLAG_SEED | FLAG_JOBS |
+        FLAG_TIMEOUT,
+    .most_names = INT32_MAX,
+    .takes_pairs = true,
+    .run = check};

@@ -1,0 +1,52 @@
+/* The kgen command: what its subcommands share. */
+#pragma once
+
+#include "gen/settings.h"
+
+typedef enum {
+    FLAG_ARCH = 1 << 0,
+    FLAG_DB = 1 << 1,
+    FLAG_JSON = 1 << 2,
+    FLAG_VARIANT = 1 << 3,
+    FLAG_BUDGET = 1 << 4,
+    FLAG_TRIALS = 1 << 5,
+    FLAG_SEED = 1 << 6,
+    FLAG_JOBS = 1 << 7,
+    FLAG_TIMEOUT = 1 << 8,
+    FLAG_DATA = 1 << 9,
+    FLAG_INPUT = 1 << 10,
+    FLAG_OUTPUT = 1 << 11
+} cli_flag;
+
+/* A parsed command line. What was not given is zero, except jobs and timeout. */
+typedef struct {
+    kg_arena *arena; /* lasts until the command ends */
+    const char *arch, *db, *variant, *data, *input, *output;
+    bool json;
+    double budget, timeout;
+    int trials, jobs;
+    uint64_t seed;
+    char **names; /* the words with no '=' */
+    int name_count;
+    char **pairs; /* key=value */
+    int pair_count;
+} cli_line;
+
+typedef struct {
+    const char *name, *usage, *summary, *details;
+    unsigned flags;
+    int least_names, most_names;
+    bool takes_pairs;
+    kgen_status (*run)(const cli_line *line);
+} cli_command;
+
+extern const cli_command cli_tune, cli_run, cli_bench, cli_check, cli_gen, cli_list, cli_db_ls,
+    cli_doctor;
+
+/* Sets *wants_help in place of parsing further, if asked. */
+kgen_status cli_parse(const cli_command *command, int argc, char **argv, cli_line *line,
+                      bool *wants_help);
+void cli_print_help(const cli_command *command);
+
+/* --db, else the default. */
+kgen_status cli_database_path(const cli_line *line, const char **path);

@@ -1,0 +1,156 @@
+/* Flags: one table for parsing and for help. */
+#include <errno.h>
+#include <getopt.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/cli.h"
+#include "db/db.h"
+#include "tuner/crew.h"
+
+#define DEFAULT_TIMEOUT_SECONDS 30
+
+static const struct {
+    cli_flag flag;
+    const char *name, *value, *help;
+} flags[] = {
+    {FLAG_INPUT, "input", "FILE", "a safetensors file with the input tensors"},
+    {FLAG_OUTPUT, "output", "PATH", "where to write; also -o"},
+    {FLAG_ARCH, "arch", "NAME", "sm_90, cuda:1, cpu, cpu64, ... (default: the GPU, else cpu)"},
+    {FLAG_DB, "db", "FILE", "the database (default: $KGEN_DB, else ~/.cache/kgen/kgen.db)"},
+    {FLAG_VARIANT, "variant", "P=V,...", "fix these params"},
+    {FLAG_BUDGET, "budget", "TIME", "for the whole search, like 20s or 5m (default: 60s, or no "
+                                    "limit with --trials)"},
+    {FLAG_TRIALS, "trials", "N", "the most variants to try for each shape"},
+    {FLAG_DATA, "data", "NAME", "the data set to time (default: those that tuning times)"},
+    {FLAG_SEED, "seed", "N", "for the test data and the order of trials (default: 0)"},
+    {FLAG_JOBS, "jobs", "N", "compilers to run at once (default: one for each core)"},
+    {FLAG_TIMEOUT, "timeout", "TIME", "after which a variant counts as hung (default: 30s)"},
+    {FLAG_JSON, "json", NULL, "print one JSON object a line"},
+};
+
+void cli_print_help(const cli_command *command) {
+    printf("Usage: kgen %s %s\n\n%s.\n\n%s\n\n", command->name, command->usage, command->summary,
+           command->details);
+    for (int i = 0; i < KG_COUNT(flags); i++)
+        if (command->flags & flags[i].flag)
+            printf("  --%s %-*s %s\n", flags[i].name, 15 - (int)strlen(flags[i].name),
+                   flags[i].value ? flags[i].value : "", flags[i].help);
+}
+
+static kgen_status parse_whole(const char *text, uint64_t least, uint64_t most, uint64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    if (end == text || *end || errno || strchr(text, '-') || *value < least || *value > most)
+        return kg_invalid("'%s' is not a whole number from %ju to %ju", text, (uintmax_t)least,
+                          (uintmax_t)most);
+    return KGEN_OK;
+}
+
+static kgen_status parse_count(const char *text, int most, int *count) {
+    uint64_t value;
+    KG_TRY(parse_whole(text, 1, (uint64_t)most, &value));
+    *count = (int)value;
+    return KGEN_OK;
+}
+
+static kgen_status parse_duration(const char *text, double *seconds) {
+    static const struct {
+        const char *suffix;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    char *end;
+    double amount = strtod(text, &end);
+    for (int i = 0; i < KG_COUNT(units); i++) {
+        *seconds = amount * units[i].seconds;
+        if (amount > 0 && amount < 1e9 && strcasecmp(end, units[i].suffix) == 0)
+            return KGEN_OK;
+    }
+    return kg_invalid("'%s' is not a time like 500ms, 20s, 5m or 1h", text);
+}
+
+static kgen_status take_text(const char *text, const char **field) {
+    *field = text;
+    return *text ? KGEN_OK : kg_invalid("its value is empty");
+}
+
+static kgen_status take_flag(cli_flag flag, const char *text, cli_line *line) {
+    // clang-format off
+    switch (flag) {
+    case FLAG_ARCH:    return take_text(text, &line->arch);
+    case FLAG_DB:      return take_text(text, &line->db);
+    case FLAG_DATA:    return take_text(text, &line->data);
+    case FLAG_INPUT:   return take_text(text, &line->input);
+    case FLAG_OUTPUT:  return take_text(text, &line->output);
+    case FLAG_BUDGET:  return parse_duration(text, &line->budget);
+    case FLAG_TIMEOUT: return parse_duration(text, &line->timeout);
+    case FLAG_TRIALS:  return parse_count(text, INT32_MAX, &line->trials);
+    case FLAG_JOBS:    return parse_count(text, KG_MAX_JOBS, &line->jobs);
+    case FLAG_SEED:    return parse_whole(text, 0, UINT64_MAX, &line->seed);
+    case FLAG_JSON:    line->json = true; return KGEN_OK;
+    case FLAG_VARIANT: break;
+    }
+    // clang-format on
+    const char *earlier = line->variant ? line->variant : "";
+    KG_KEEP(line->variant, kg_arena_format(line->arena, "%s %s", earlier, text));
+    return KGEN_OK;
+}
+
+static int count_cores(void) {
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : KG_MAX_JOBS;
+    return count < KG_MAX_JOBS ? count : KG_MAX_JOBS;
+}
+
+static kgen_status take_words(const cli_command *command, int count, char **words, cli_line *line) {
+    KG_NEW(line->arena, line->names, count);
+    KG_NEW(line->arena, line->pairs, count);
+    for (int i = 0; i < count; i++) {
+        bool is_pair = words[i][strcspn(words[i], "=/")] == '=';
+        if (is_pair ? !command->takes_pairs : line->name_count == command->most_names)
+            return kg_invalid("'%s' was not expected", words[i]);
+        if (is_pair)
+            line->pairs[line->pair_count++] = words[i];
+        else
+            line->names[line->name_count++] = words[i];
+    }
+    bool needs_one = command->least_names > 0 || line->pair_count > 0 || line->variant;
+    return needs_one && line->name_count == 0 ? kg_invalid("name a template") : KGEN_OK;
+}
+
+kgen_status cli_parse(const cli_command *command, int argc, char **argv, cli_line *line,
+                      bool *wants_help) {
+    enum { FIRST_FLAG = 256 };
+    struct option options[KG_COUNT(flags) + 2] = {{"help", no_argument, NULL, 'h'}};
+    for (int i = 0, count = 1; i < KG_COUNT(flags); i++)
+        if (command->flags & flags[i].flag)
+            options[count++] = (struct option){flags[i].name, flags[i].value != NULL, NULL,
+                                               FIRST_FLAG + i};
+    line->jobs = count_cores();
+    line->timeout = DEFAULT_TIMEOUT_SECONDS;
+    const char *short_options = command->flags & FLAG_OUTPUT ? ":ho:" : ":h";
+    for (int found; (found = getopt_long(argc, argv, short_options, options, NULL)) != -1;) {
+        if ((*wants_help = found == 'h'))
+            return KGEN_OK;
+        if (found == ':')
+            return kg_invalid("%s needs a value", argv[optind - 1]);
+        if (found == '?' && optopt > 0 && optopt < FIRST_FLAG)
+            return kg_invalid("%s has no flag -%c", command->name, optopt);
+        if (found == '?')
+            return kg_invalid("%s has no flag %s", command->name, argv[optind - 1]);
+        cli_flag flag = found == 'o' ? FLAG_OUTPUT : flags[found - FIRST_FLAG].flag;
+        if (take_flag(flag, optarg, line) != KGEN_OK)
+            return kg_blame(KGEN_ERROR_INVALID, "--%s",
+                            found == 'o' ? "output" : flags[found - FIRST_FLAG].name);
+    }
+    return take_words(command, argc - optind, argv + optind, line);
+}
+
+kgen_status cli_database_path(const cli_line *line, const char **path) {
+    *path = line->db;
+    return line->db ? KGEN_OK : kg_db_default_path(line->arena, path);
+}

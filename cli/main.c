@@ -1,0 +1,83 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "tuner/protocol.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
+
+static const cli_command *const commands[] = {&cli_tune, &cli_run,  &cli_bench, &cli_check,
+                                              &cli_gen,  &cli_list, &cli_db_ls, &cli_doctor};
+
+static void print_overview(FILE *out) {
+    fputs("kgen generates a GPU kernel's variants, proves each one right, and keeps the fastest\n"
+          "for each shape.\n\nUsage: kgen COMMAND [ARGUMENTS]\n\n",
+          out);
+    for (int i = 0; i < KG_COUNT(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nStart with `kgen tune topk`. `kgen COMMAND --help` tells more.\n"
+          "Exit status: 0 done, 1 failed, 2 bad usage or input.\n",
+          out);
+}
+
+/* How many of the words spell the command's name, or 0. */
+static int match(const cli_command *command, int count, char **words) {
+    const char *name = command->name;
+    for (int used = 0; used < count;) {
+        size_t length = strcspn(name, " ");
+        if (strncmp(name, words[used], length) != 0 || words[used++][length])
+            break;
+        if (!name[length])
+            return used;
+        name += length + 1;
+    }
+    return 0;
+}
+
+static int run_command(const cli_command *command, int argc, char **argv) {
+    kg_arena arena = {0};
+    cli_line line = {.arena = &arena};
+    bool wants_help = false;
+    kgen_status status = cli_parse(command, argc, argv, &line, &wants_help);
+    if (status != KGEN_OK)
+        kg_set_message("%s\nUsage: kgen %s %s", kgen_error_message(), command->name, command->usage);
+    else if (wants_help)
+        cli_print_help(command);
+    else
+        status = command->run(&line);
+    kg_arena_free(&arena);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == KGEN_OK)
+        status = kg_fail(KGEN_ERROR_SYSTEM, "cannot write to standard output");
+    if (status == KGEN_OK)
+        return EXIT_DONE;
+    fprintf(stderr, "kgen: %s\n", kgen_error_message());
+    return status == KGEN_ERROR_INVALID ? EXIT_BAD_INPUT : EXIT_FAILED;
+}
+
+static bool is_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+int main(int argc, char **argv) {
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, KG_WORKER_COMMAND) == 0)
+        return kg_worker_main();
+    if (strcmp(first, "--version") == 0)
+        return printf("kgen %s\n", kgen_version()) < 0 ? EXIT_FAILED : EXIT_DONE;
+    int skipped = is_help(first) ? 2 : 1;
+    for (int i = 0; i < KG_COUNT(commands); i++) {
+        int used = match(commands[i], argc - skipped, argv + skipped);
+        if (used && is_help(first))
+            return run_command(commands[i], 2, (char *[]){"kgen", "--help", NULL});
+        if (used)
+            return run_command(commands[i], argc - used, argv + used);
+    }
+    if (is_help(first) || (strcmp(first, "db") == 0 && argc == 3 && is_help(argv[2]))) {
+        print_overview(stdout);
+        return EXIT_DONE;
+    }
+    if (argc > 1)
+        fprintf(stderr, "kgen: '%s' is not a whole command\n\n", first);
+    print_overview(stderr);
+    return EXIT_BAD_INPUT;
+}

@@ -1,0 +1,19 @@
+#include "cli/planning.h"
+
+kgen_status cli_with_session(const cli_line *line,
+                             kgen_status work(const cli_line *, kg_session *)) {
+    kg_session session;
+    kgen_status status = kg_session_open(line->names[0], line->arch, line->db, &session);
+    if (status == KGEN_OK)
+        status = work(line, &session);
+    kg_session_close(&session);
+    return status;
+}
+
+kgen_status cli_plan(const cli_line *line, kg_session *s, const kg_settings *problem,
+                     kg_choice *choice, kgen_plan **plan) {
+    *choice = (kg_choice){KG_CHOSEN_FORCED, .variant = *problem};
+    KG_TRY(line->variant ? kg_variant_complete(s->t, &s->device->target, &choice->variant)
+                         : kg_choose(s->store, s->t, s->device, problem, choice));
+    return kg_plan_build(&s->variants, s->t, choice, plan);
+}

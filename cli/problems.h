@@ -1,0 +1,27 @@
+/* From the key=value words of a command line to problems. */
+#pragma once
+
+#include "cli/cli.h"
+
+enum { CLI_MAX_PROBLEMS = 4096 };
+
+typedef struct {
+    kg_settings *items;
+    int count;
+} cli_problems;
+
+/* Every combination of the values in key=v1,v2. One that lacks a required argument is laid over
+ * each of `defaults`. The params of --variant are set as given. */
+kgen_status cli_expand_problems(const cli_line *line, const kg_template *t, const kg_target *target,
+                                const kg_shapes *defaults, cli_problems *problems);
+
+/* For commands that take exactly one. */
+kgen_status cli_one_problem(const cli_line *line, const kg_template *t, const kg_target *target,
+                            kg_settings *problem);
+
+/* The shapes to tune or time when none is given: small ones on the CPU target. */
+const kg_shapes *cli_default_shapes(const kg_template *t, const kg_target *target);
+
+/* Dims, then options, leaving out those that were not given. */
+const char *cli_problem_text(const kg_template *t, const kg_settings *problem,
+                             kg_settings_text *out);

@@ -1,0 +1,163 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/output.h"
+#include "cli/planning.h"
+#include "cli/problems.h"
+#include "cli/safetensors.h"
+#include "gen/manifest.h"
+#include "tuner/buffer.h"
+
+typedef struct {
+    const cli_line *line;
+    kg_session *session;
+    cli_tensor tensors[KG_MAX_TENSORS]; /* an input that the file has is one with data */
+    kg_buffer buffers[KG_MAX_TENSORS], workspace;
+    kgen_plan *plan;
+} job;
+
+typedef struct {
+    char text[32 * KG_MAX_RANK];
+} layout_text;
+
+static layout_text describe(const kg_layout *layout) {
+    layout_text out;
+    char *at = out.text + sprintf(out.text, "%s [", layout->dtype->name);
+    for (int i = 0; i < layout->rank; i++)
+        at += sprintf(at, "%s%" PRId64, i ? ", " : "", layout->shape[i]);
+    sprintf(at, "]");
+    return out;
+}
+
+/* An unknown name is refused: it may be a misspelt optional input. */
+static kgen_status take_input(job *j, const cli_tensor *given) {
+    const kg_template *t = j->session->t;
+    int index = kg_find_tensor(t->tensors, t->tensor_count, given->name);
+    if (index < 0 || t->tensors[index].role == KG_ROLE_OUT)
+        return kg_invalid("'%s' is not an input of %s", given->name, t->name);
+    cli_tensor *wanted = &j->tensors[index];
+    if (!wanted->layout.present)
+        return kg_invalid("'%s' is taken only when %s", given->name, t->tensors[index].when->text);
+    if (wanted->data)
+        return kg_invalid("'%s' is there twice", wanted->name);
+    layout_text has = describe(&given->layout), needs = describe(&wanted->layout);
+    if (strcmp(has.text, needs.text) != 0)
+        return kg_invalid("'%s' is %s, but the arguments make it %s", given->name, has.text,
+                          needs.text);
+    wanted->data = given->data;
+    return KGEN_OK;
+}
+
+static kgen_status read_inputs(job *j, const kg_settings *problem) {
+    const kg_template *t = j->session->t;
+    const char *path = j->line->input;
+    kg_bytes file;
+    cli_tensor *given;
+    int count;
+    for (int i = 0; i < t->tensor_count; i++) {
+        j->tensors[i].name = t->tensors[i].name;
+        KG_TRY(kg_tensor_layout(&t->tensors[i], problem->slots, &j->tensors[i].layout));
+    }
+    KG_TRY(kg_file_read(j->line->arena, path, SIZE_MAX / 4, &file));
+    KG_TRY(cli_safetensors_parse(j->line->arena, path, file, &given, &count));
+    for (int i = 0; i < count; i++)
+        if (take_input(j, &given[i]) != KGEN_OK)
+            return kg_blame(KGEN_ERROR_INVALID, "%s", path);
+    for (int i = 0; i < t->tensor_count; i++) {
+        const cli_tensor *tensor = &j->tensors[i];
+        if (t->tensors[i].role != KG_ROLE_OUT && tensor->layout.present &&
+            !tensor->layout.optional && !tensor->data)
+            return kg_invalid("%s has no tensor '%s'", path, tensor->name);
+    }
+    return KGEN_OK;
+}
+
+static kgen_status launch(job *j, const kg_settings *problem) {
+    const kg_template *t = j->session->t;
+    kg_device *device = j->session->device;
+    void *pointers[KG_MAX_TENSORS] = {NULL};
+    for (int i = 0; i < t->tensor_count; i++) {
+        const cli_tensor *tensor = &j->tensors[i];
+        if (!tensor->data && !(t->tensors[i].role == KG_ROLE_OUT && tensor->layout.present))
+            continue;
+        KG_TRY(kg_buffer_place(device, &j->buffers[i], tensor->layout.bytes, 0));
+        pointers[i] = j->buffers[i].data;
+        KG_TRY(tensor->data
+                   ? device->ops->copy(device, pointers[i], tensor->data, tensor->layout.bytes)
+                   : kg_buffer_poison(device, &j->buffers[i], 0));
+    }
+    KG_TRY(kg_buffer_place(device, &j->workspace, j->plan->workspace_bytes, 0));
+    KG_TRY(kg_launch_with(j->plan, pointers, problem->scalars, j->workspace.data, device->stream));
+    KG_TRY(kg_buffer_check(device, &j->workspace, "the workspace"));
+    for (int i = 0; i < t->tensor_count; i++)
+        if (pointers[i])
+            KG_TRY(kg_buffer_check(device, &j->buffers[i], t->tensors[i].name));
+    return KGEN_OK;
+}
+
+static kgen_status write_outputs(const job *j) {
+    const kg_template *t = j->session->t;
+    kg_device *device = j->session->device;
+    cli_tensor outputs[KG_MAX_TENSORS];
+    int count = 0;
+    for (int i = 0; i < t->tensor_count; i++) {
+        if (!j->buffers[i].data || t->tensors[i].role == KG_ROLE_IN)
+            continue;
+        char *data;
+        KG_NEW(j->line->arena, data, j->buffers[i].bytes);
+        KG_TRY(device->ops->copy(device, data, j->buffers[i].data, j->buffers[i].bytes));
+        outputs[count++] = (cli_tensor){j->tensors[i].name, j->tensors[i].layout, data};
+    }
+    return cli_safetensors_write(j->line->output, outputs, count);
+}
+
+static kgen_status run_job(job *j) {
+    const kg_template *t = j->session->t;
+    const kg_target *target = &j->session->device->target;
+    kg_settings problem;
+    kg_choice choice;
+    KG_TRY(cli_one_problem(j->line, t, target, &problem));
+    KG_TRY(read_inputs(j, &problem));
+    KG_TRY(cli_plan(j->line, j->session, &problem, &choice, &j->plan));
+    KG_TRY(launch(j, &problem));
+    KG_TRY(write_outputs(j));
+    if (!j->line->json) {
+        fprintf(stderr, "%s on %s: %s\n", t->name, target->arch, j->plan->description);
+        return KGEN_OK;
+    }
+    kg_settings_text params;
+    kg_settings_format(t, &choice.variant, t->params, KG_STYLE_JSON, &params);
+    return cli_print_json(json_pack("{s:s, s:s, s:s, s:o}", "template", t->name, "arch",
+                                    target->arch, "chosen", kg_chosen_names[choice.how], "variant",
+                                    json_loads(params.text, 0, NULL)));
+}
+
+static kgen_status run_in_session(const cli_line *line, kg_session *session) {
+    job j = {.line = line, .session = session};
+    kgen_status status = run_job(&j);
+    for (int i = 0; i < KG_MAX_TENSORS; i++)
+        kg_buffer_release(session->device, &j.buffers[i]);
+    kg_buffer_release(session->device, &j.workspace);
+    kgen_plan_close(j.plan);
+    return status;
+}
+
+static kgen_status run(const cli_line *line) {
+    if (!line->input || !line->output)
+        return kg_invalid("run needs --input and --output");
+    return cli_with_session(line, run_in_session);
+}
+
+const cli_command cli_run = {
+    "run",
+    "TEMPLATE key=value ... --input IN --output OUT [FLAGS]",
+    "Run a kernel once on tensors from a file",
+    "Both files are safetensors, with tensors named as `kgen list TEMPLATE` shows. Every output\n"
+    "that the arguments allow is written, the optional and in-place ones too.\n\n"
+    "  kgen run topk rows=3 cols=8192 k=2048 --input in.safetensors --output out.safetensors",
+    FLAG_INPUT | FLAG_OUTPUT | FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT,
+    .least_names = 1,
+    .most_names = 1,
+    .takes_pairs = true,
+    .run = run};

@@ -1,0 +1,50 @@
+/* Compiled code, by the hash of what it was compiled from. */
+#include <string.h>
+
+#include "db/connection.h"
+
+/* With the source's hash, so that a sound binary under the wrong key fails too. */
+static kg_hash hash_code(const kg_unit *unit, kg_bytes binary) {
+    kg_hash hash = unit->hash;
+    kg_hash_add(&hash, binary.data, binary.size);
+    return hash;
+}
+
+kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, const char *compiler,
+                              kg_bytes *binary) {
+    sqlite3_stmt *statement;
+    KG_TRY(kg_db_prepare(db,
+                         "SELECT code, code_hash FROM binaries WHERE source_hash = :source"
+                         " AND compiler = coalesce(:compiler, compiler) ORDER BY compiler DESC",
+                         &statement));
+    kg_db_bind_text(statement, ":source", unit->hash.hex);
+    kg_db_bind_text(statement, ":compiler", compiler);
+    *binary = (kg_bytes){0};
+    int result;
+    while (!binary->size && (result = sqlite3_step(statement)) == SQLITE_ROW) {
+        kg_bytes stored = {.data = sqlite3_column_blob(statement, 0)};
+        stored.size = (size_t)sqlite3_column_bytes(statement, 0);
+        if (stored.data && strcmp(hash_code(unit, stored).hex, kg_db_text(statement, 1)) == 0)
+            *binary = (kg_bytes){kg_arena_text(arena, stored.data, stored.size), stored.size};
+    }
+    KG_TRY(kg_db_finish(db, statement, result));
+    return binary->size && !binary->data ? kg_no_memory() : KGEN_OK;
+}
+
+kgen_status kg_db_add_binary(kg_db *db, const kg_unit *unit, const char *arch, const char *compiler,
+                             kg_bytes binary) {
+    sqlite3_stmt *statement;
+    kg_hash code_hash = hash_code(unit, binary);
+    KG_TRY(kg_db_prepare(db,
+                         "INSERT OR REPLACE INTO binaries"
+                         " (code, source_hash, compiler, arch, entry, code_hash)"
+                         " VALUES (?1, :source, :compiler, :arch, :entry, :code_hash)",
+                         &statement));
+    sqlite3_bind_blob64(statement, 1, binary.data, binary.size, SQLITE_STATIC);
+    kg_db_bind_text(statement, ":source", unit->hash.hex);
+    kg_db_bind_text(statement, ":compiler", compiler);
+    kg_db_bind_text(statement, ":arch", arch);
+    kg_db_bind_text(statement, ":entry", unit->entry);
+    kg_db_bind_text(statement, ":code_hash", code_hash.hex);
+    return kg_db_finish(db, statement, sqlite3_step(statement));
+}

@@ -1,0 +1,154 @@
+/* Opening a file, and making sure that it is kgen's and of a format that this version reads. */
+#include "db/connection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define APPLICATION_ID 1801938286 /* "kgen" */
+#define FORMAT_VERSION 1
+#define QUOTE(value) #value
+#define TEXT_OF(value) QUOTE(value)
+
+enum { BUSY_MILLISECONDS = 60000 };
+
+extern const char kg_schema_sql[];
+
+kgen_status kg_db_status(kg_db *db, int result) {
+    if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return KGEN_OK;
+    int system_error = result == SQLITE_CANTOPEN ? sqlite3_system_errno(db->sql) : 0;
+    return kg_fail(KGEN_ERROR_DATABASE, "database %s: %s", db->path,
+                   system_error ? strerror(system_error) : sqlite3_errmsg(db->sql));
+}
+
+static kgen_status execute(kg_db *db, const char *text) {
+    return kg_db_status(db, sqlite3_exec(db->sql, text, NULL, NULL, NULL));
+}
+
+kgen_status kg_db_prepare(kg_db *db, const char *text, sqlite3_stmt **statement) {
+    return kg_db_status(db, sqlite3_prepare_v2(db->sql, text, -1, statement, NULL));
+}
+
+kgen_status kg_db_finish(kg_db *db, sqlite3_stmt *statement, int result) {
+    kgen_status status = kg_db_status(db, result);
+    sqlite3_finalize(statement);
+    return status;
+}
+
+kgen_status kg_db_transact(kg_db *db, kgen_status work(kg_db *, const void *),
+                           const void *context) {
+    KG_TRY(execute(db, "BEGIN IMMEDIATE"));
+    kgen_status status = work(db, context);
+    if (status == KGEN_OK)
+        status = execute(db, "COMMIT");
+    if (status != KGEN_OK)
+        sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
+    return status;
+}
+
+void kg_db_bind_text(sqlite3_stmt *statement, const char *name, const char *text) {
+    int index = sqlite3_bind_parameter_index(statement, name);
+    if (index > 0)
+        sqlite3_bind_text(statement, index, text, -1, SQLITE_STATIC);
+}
+
+const char *kg_db_text(sqlite3_stmt *statement, int column) {
+    const unsigned char *text = sqlite3_column_text(statement, column);
+    return text ? (const char *)text : "";
+}
+
+static kgen_status check_format(kg_db *db, bool *is_blank) {
+    sqlite3_stmt *statement;
+    KG_TRY(kg_db_prepare(db,
+                         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+                         " FROM pragma_application_id, pragma_user_version",
+                         &statement));
+    int result = sqlite3_step(statement);
+    int application = sqlite3_column_int(statement, 0), version = sqlite3_column_int(statement, 1);
+    *is_blank = application == 0 && version == 0 && sqlite3_column_int(statement, 2) == 0;
+    KG_TRY(kg_db_finish(db, statement, result));
+    if (*is_blank)
+        return KGEN_OK;
+    if (application != APPLICATION_ID)
+        return kg_fail(KGEN_ERROR_DATABASE, "%s is another program's database", db->path);
+    if (version != FORMAT_VERSION)
+        return kg_fail(KGEN_ERROR_DATABASE, "%s has format %d, and this kgen reads format %d",
+                       db->path, version, FORMAT_VERSION);
+    return KGEN_OK;
+}
+
+/* Looks again under the lock, since another process may have been first. */
+static kgen_status create_schema(kg_db *db, const void *unused) {
+    (void)unused;
+    bool is_blank;
+    KG_TRY(check_format(db, &is_blank));
+    if (!is_blank)
+        return KGEN_OK;
+    KG_TRY(execute(db, kg_schema_sql));
+    return execute(db, "PRAGMA application_id = " TEXT_OF(APPLICATION_ID) ";"
+                       "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
+}
+
+/* Always a URI, so that no path can be taken for one, or for ":memory:". */
+static char *uri_of(const char *path, kg_db_mode mode) {
+    sqlite3_str *uri = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(uri, *path == '/' ? "file://" : "file:./");
+    for (; *path; path++)
+        sqlite3_str_appendf(uri, *path == '/' ? "%c" : "%%%02x", (unsigned char)*path);
+    sqlite3_str_appendall(uri, mode == KG_DB_IMMUTABLE ? "?immutable=1" : "");
+    return sqlite3_str_finish(uri);
+}
+
+static kgen_status open_file(kg_db *db, kg_db_mode mode) {
+    /* A reader that may write can roll back what a killed writer left. SQLite falls back to
+     * reading only where it must. */
+    static const int access[] = {[KG_DB_WRITE] = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                                 [KG_DB_READ] = SQLITE_OPEN_READWRITE,
+                                 [KG_DB_IMMUTABLE] = SQLITE_OPEN_READONLY};
+    if (mode == KG_DB_WRITE && kg_make_parent_folders(db->path) != KGEN_OK)
+        return KGEN_ERROR_DATABASE;
+    char *uri;
+    KG_KEEP(uri, uri_of(db->path, mode));
+    int result =
+        sqlite3_open_v2(uri, &db->sql, access[mode] | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    sqlite3_free(uri);
+    KG_TRY(kg_db_status(db, result));
+    sqlite3_busy_timeout(db->sql, BUSY_MILLISECONDS);
+
+    bool is_blank;
+    KG_TRY(check_format(db, &is_blank));
+    if (is_blank && mode != KG_DB_WRITE)
+        return kg_fail(KGEN_ERROR_DATABASE, "%s is empty, not a kgen database", db->path);
+    return is_blank ? kg_db_transact(db, create_schema, NULL) : KGEN_OK;
+}
+
+kgen_status kg_db_open(const char *path, kg_db_mode mode, kg_db **out) {
+    kg_db *db;
+    KG_KEEP(db, calloc(1, sizeof *db + strlen(path) + 1));
+    memcpy(db->path, path, strlen(path) + 1);
+    kgen_status status = open_file(db, mode);
+    if (status == KGEN_OK)
+        *out = db;
+    else
+        kg_db_close(db);
+    return status;
+}
+
+void kg_db_close(kg_db *db) {
+    if (db)
+        sqlite3_close(db->sql);
+    free(db);
+}
+
+kgen_status kg_db_default_path(kg_arena *arena, const char **path) {
+    static const char *const places[][2] = {
+        {"KGEN_DB", ""}, {"XDG_CACHE_HOME", "/kgen/kgen.db"}, {"HOME", "/.cache/kgen/kgen.db"}};
+    for (int i = 0; i < KG_COUNT(places); i++) {
+        const char *start = getenv(places[i][0]);
+        if (start && *start) {
+            KG_KEEP(*path, kg_arena_format(arena, "%s%s", start, places[i][1]));
+            return KGEN_OK;
+        }
+    }
+    return kg_fail(KGEN_ERROR_DATABASE, "there is no home folder for a database; set KGEN_DB");
+}

@@ -1,0 +1,83 @@
+/* One SQLite file of results and binaries. A handle is for one thread at a time; any number of
+ * processes may share a local file.
+ *
+ * Invariants:
+ * 1. Each call that writes is one transaction.
+ * 2. A winner is a trial that passed. When that variant later proves wrong for the same problem
+ *    and device, the winner goes in the same transaction.
+ * 3. An estimate never replaces a measurement.
+ * 4. A binary is handed out only if it matches its hash. */
+#pragma once
+
+#include "base/code.h"
+
+typedef struct kg_db kg_db;
+
+typedef enum {
+    KG_DB_WRITE,    /* created if missing */
+    KG_DB_READ,     /* with locks, since others may be writing */
+    KG_DB_IMMUTABLE /* with none */
+} kg_db_mode;
+
+kgen_status kg_db_open(const char *path, kg_db_mode mode, kg_db **db);
+void kg_db_close(kg_db *db);
+
+/* $KGEN_DB, else kgen/kgen.db in the user's cache folder. */
+kgen_status kg_db_default_path(kg_arena *arena, const char **path);
+
+typedef enum {
+    KG_OUTCOME_OK,
+    KG_OUTCOME_COMPILE,
+    KG_OUTCOME_WRONG,
+    KG_OUTCOME_CRASH,
+    KG_OUTCOME_TIMEOUT,
+    KG_OUTCOME_COUNT
+} kg_trial_outcome;
+
+extern const char *const kg_outcome_names[KG_OUTCOME_COUNT];
+
+typedef struct {
+    double median_us, spread_us;
+    int samples;
+} kg_time;
+
+/* A trial, or the trial that is a winner. */
+typedef struct {
+    const char *template_name, *template_hash;
+    const char *options, *dims, *params; /* JSON objects */
+    const char *arch, *model;
+    int multiprocessors;
+    const char *compiler;
+    kg_trial_outcome outcome;
+    const char *message;
+    const char *evidence, *verified;
+    kg_time time;
+    double default_time_us; /* 0 if unknown */
+
+    /* Set when read: the same values as "name=value" pairs. */
+    const char *arguments_text, *params_text;
+} kg_record;
+
+kgen_status kg_db_add_trial(kg_db *db, const kg_record *trial);
+
+/* Adds the trial and makes it its problem's winner on its device. */
+kgen_status kg_db_add_winner(kg_db *db, const kg_record *trial);
+
+/* The record lasts only as long as the call. A failure ends the listing. */
+typedef kgen_status kg_record_visitor(void *context, const kg_record *record);
+
+/* Visits the winners that match `like`: all if it is NULL, else those of its template and arch, and
+ * if it has dims, of its options and dims too. The order depends on the contents alone. */
+kgen_status kg_db_each_winner(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                              void *context);
+
+/* Whether these params gave a wrong result, on any shape, with this version of the template, these
+ * options and this arch. */
+kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong);
+
+/* With a NULL compiler any will do. `binary->data` is NULL if there is none, or it is damaged. */
+kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, const char *compiler,
+                              kg_bytes *binary);
+
+kgen_status kg_db_add_binary(kg_db *db, const kg_unit *unit, const char *arch, const char *compiler,
+                             kg_bytes binary);

@@ -1,0 +1,149 @@
+/* Trials and winners. */
+#include "db/connection.h"
+
+const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok", "compile", "wrong", "crash",
+                                                        "timeout"};
+
+#define PROBLEM_ID                                                                                 \
+    "(SELECT id FROM problems WHERE template = :name AND options = :options AND dims = :dims)"
+#define DEVICE_ID                                                                                  \
+    "(SELECT id FROM devices"                                                                      \
+    " WHERE arch = :arch AND model = :model AND multiprocessors = :multiprocessors)"
+#define TEMPLATE_ID "(SELECT id FROM templates WHERE name = :name AND hash = :hash)"
+#define VARIANT_ID "(SELECT id FROM variants WHERE params = :params)"
+
+#define PAIRS(column)                                                                              \
+    "coalesce((SELECT group_concat(key || '=' || value, ' ') FROM json_each(" column ")), '')"
+#define SELECT_WINNERS(condition)                                                                  \
+    "SELECT template, template_hash, options, dims, params, arch, model, multiprocessors,"         \
+    " compiler, evidence, verified, time_us, spread_us, samples, default_time_us,"                 \
+    " trim(" PAIRS("dims") " || ' ' || " PAIRS("options") "), " PAIRS("params")                    \
+    " FROM winner_results " condition                                                              \
+    " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
+
+static void bind_number(sqlite3_stmt *statement, const char *name, double value, bool is_known) {
+    int index = sqlite3_bind_parameter_index(statement, name);
+    if (index > 0 && is_known)
+        sqlite3_bind_double(statement, index, value);
+}
+
+static kgen_status prepare_with(kg_db *db, const char *text, const kg_record *r,
+                                sqlite3_stmt **out) {
+    KG_TRY(kg_db_prepare(db, text, out));
+    const char *const texts[][2] = {
+        {":name", r->template_name}, {":hash", r->template_hash},
+        {":options", r->options},    {":dims", r->dims},
+        {":params", r->params},      {":arch", r->arch},
+        {":model", r->model},        {":compiler", r->compiler},
+        {":message", r->message},    {":evidence", r->evidence},
+        {":verified", r->verified},  {":outcome", kg_outcome_names[r->outcome]}};
+    for (int i = 0; i < KG_COUNT(texts); i++)
+        kg_db_bind_text(*out, texts[i][0], texts[i][1]);
+    bool passed = r->outcome == KG_OUTCOME_OK;
+    bind_number(*out, ":multiprocessors", r->multiprocessors, true);
+    bind_number(*out, ":samples", r->time.samples, true);
+    bind_number(*out, ":time", r->time.median_us, passed);
+    bind_number(*out, ":spread", r->time.spread_us, passed);
+    bind_number(*out, ":default_time", r->default_time_us, r->default_time_us > 0);
+    return KGEN_OK;
+}
+
+static kgen_status execute_with(kg_db *db, const char *text, const kg_record *record) {
+    sqlite3_stmt *statement;
+    KG_TRY(prepare_with(db, text, record, &statement));
+    return kg_db_finish(db, statement, sqlite3_step(statement));
+}
+
+static kgen_status insert_trial(kg_db *db, const void *record) {
+    static const char *const steps[] = {
+        "INSERT OR IGNORE INTO devices (arch, model, multiprocessors)"
+        " VALUES (:arch, :model, :multiprocessors)",
+        "INSERT OR IGNORE INTO templates (name, hash) VALUES (:name, :hash)",
+        "INSERT OR IGNORE INTO problems (template, options, dims) VALUES (:name, :options, :dims)",
+        "INSERT OR IGNORE INTO variants (params) VALUES (:params)",
+        "DELETE FROM winners WHERE :outcome = 'wrong'"
+        " AND problem_id = " PROBLEM_ID " AND device_id = " DEVICE_ID
+        " AND (SELECT variant_id FROM trials WHERE id = trial_id) = " VARIANT_ID,
+        "INSERT INTO trials (problem_id, device_id, template_id, variant_id, compiler, outcome,"
+        " message, evidence, verified, time_us, spread_us, samples)"
+        " VALUES (" PROBLEM_ID ", " DEVICE_ID ", " TEMPLATE_ID ", " VARIANT_ID ", :compiler,"
+        " :outcome, :message, :evidence, :verified, :time, :spread, :samples)"};
+    for (int i = 0; i < KG_COUNT(steps); i++)
+        KG_TRY(execute_with(db, steps[i], record));
+    return KGEN_OK;
+}
+
+static kgen_status insert_winner(kg_db *db, const void *record) {
+    KG_TRY(insert_trial(db, record));
+    return execute_with(
+        db,
+        "INSERT INTO winners (problem_id, device_id, trial_id, default_time_us)"
+        " VALUES (" PROBLEM_ID ", " DEVICE_ID ", last_insert_rowid(), :default_time)"
+        " ON CONFLICT (problem_id, device_id) DO UPDATE"
+        " SET trial_id = excluded.trial_id, default_time_us = excluded.default_time_us"
+        " WHERE :evidence = 'measured'"
+        " OR (SELECT evidence FROM trials WHERE id = winners.trial_id) = 'estimated'",
+        record);
+}
+
+kgen_status kg_db_add_trial(kg_db *db, const kg_record *trial) {
+    return kg_db_transact(db, insert_trial, trial);
+}
+
+kgen_status kg_db_add_winner(kg_db *db, const kg_record *trial) {
+    if (trial->outcome != KG_OUTCOME_OK)
+        return kg_invalid("a trial that failed cannot win");
+    return kg_db_transact(db, insert_winner, trial);
+}
+
+static kg_record read_winner(sqlite3_stmt *row) {
+    return (kg_record){.template_name = kg_db_text(row, 0),
+                       .template_hash = kg_db_text(row, 1),
+                       .options = kg_db_text(row, 2),
+                       .dims = kg_db_text(row, 3),
+                       .params = kg_db_text(row, 4),
+                       .arch = kg_db_text(row, 5),
+                       .model = kg_db_text(row, 6),
+                       .multiprocessors = sqlite3_column_int(row, 7),
+                       .compiler = kg_db_text(row, 8),
+                       .evidence = kg_db_text(row, 9),
+                       .verified = kg_db_text(row, 10),
+                       .time = {sqlite3_column_double(row, 11), sqlite3_column_double(row, 12),
+                                sqlite3_column_int(row, 13)},
+                       .default_time_us = sqlite3_column_double(row, 14),
+                       .arguments_text = kg_db_text(row, 15),
+                       .params_text = kg_db_text(row, 16)};
+}
+
+kgen_status kg_db_each_winner(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                              void *context) {
+    static const char all[] = SELECT_WINNERS("");
+    static const char of_template[] = SELECT_WINNERS("WHERE template = :name AND arch = :arch");
+    static const char of_problem[] = SELECT_WINNERS(
+        "WHERE template = :name AND arch = :arch AND options = :options AND dims = :dims");
+    sqlite3_stmt *statement;
+    KG_TRY(like ? prepare_with(db, like->dims ? of_problem : of_template, like, &statement)
+                : kg_db_prepare(db, all, &statement));
+    kgen_status status = KGEN_OK;
+    int result;
+    while (status == KGEN_OK && (result = sqlite3_step(statement)) == SQLITE_ROW) {
+        kg_record record = read_winner(statement);
+        status = visit(context, &record);
+    }
+    KG_TRY(kg_db_finish(db, statement, result));
+    return status;
+}
+
+kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong) {
+    sqlite3_stmt *statement;
+    KG_TRY(prepare_with(db,
+                        "SELECT 1 FROM trials"
+                        " JOIN problems ON problems.id = problem_id"
+                        " JOIN devices ON devices.id = device_id"
+                        " WHERE outcome = 'wrong' AND template_id = " TEMPLATE_ID
+                        " AND variant_id = " VARIANT_ID " AND options = :options AND arch = :arch",
+                        like, &statement));
+    int result = sqlite3_step(statement);
+    *is_wrong = result == SQLITE_ROW;
+    return kg_db_finish(db, statement, result);
+}

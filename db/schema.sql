@@ -1,0 +1,89 @@
+-- Format version 1. docs/database.md explains it. The comments here are kept in every file, so
+-- `.schema` in sqlite3 shows them.
+
+CREATE TABLE devices (              -- a model of device, not one card
+    id INTEGER PRIMARY KEY,
+    arch TEXT NOT NULL,             -- sm_90, cpu, ...
+    model TEXT NOT NULL,
+    multiprocessors INTEGER NOT NULL,
+    UNIQUE (arch, model, multiprocessors)
+);
+
+CREATE TABLE templates (            -- one version of a template
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    hash TEXT NOT NULL,             -- of its manifest and sources
+    UNIQUE (name, hash)
+);
+
+CREATE TABLE problems (             -- what a caller asks for
+    id INTEGER PRIMARY KEY,
+    template TEXT NOT NULL,         -- a name, so that a winner outlives a change of source
+    options TEXT NOT NULL,          -- JSON
+    dims TEXT NOT NULL,             -- JSON
+    UNIQUE (template, options, dims)
+);
+
+CREATE TABLE variants (
+    id INTEGER PRIMARY KEY,
+    params TEXT NOT NULL UNIQUE     -- JSON
+);
+
+CREATE TABLE trials (               -- every attempt, in order
+    id INTEGER PRIMARY KEY,
+    problem_id INTEGER NOT NULL REFERENCES problems,
+    device_id INTEGER NOT NULL REFERENCES devices,
+    template_id INTEGER NOT NULL REFERENCES templates,
+    variant_id INTEGER NOT NULL REFERENCES variants,
+    compiler TEXT NOT NULL,
+    outcome TEXT NOT NULL CHECK (outcome IN ('ok', 'compile', 'wrong', 'crash', 'timeout')),
+    message TEXT,                   -- why it failed
+    evidence TEXT NOT NULL CHECK (evidence IN ('measured', 'estimated')),
+    verified TEXT NOT NULL CHECK (verified IN ('device', 'cpu', 'none')),
+    time_us REAL,                   -- the median; NULL if it failed
+    spread_us REAL,                 -- the interquartile range
+    samples INTEGER NOT NULL,
+    created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    CHECK ((outcome = 'ok') = (time_us IS NOT NULL))
+);
+
+CREATE INDEX wrong_trials ON trials (template_id, variant_id) WHERE outcome = 'wrong';
+
+CREATE TABLE winners (
+    problem_id INTEGER NOT NULL REFERENCES problems,
+    device_id INTEGER NOT NULL REFERENCES devices,
+    trial_id INTEGER NOT NULL REFERENCES trials,
+    default_time_us REAL,           -- of the default variant in the same run; NULL if it failed
+    PRIMARY KEY (problem_id, device_id)
+) WITHOUT ROWID;
+
+CREATE TABLE binaries (             -- one stage of one variant, for one architecture
+    source_hash TEXT NOT NULL,      -- of the generated source, its headers and the architecture
+    compiler TEXT NOT NULL,         -- its version and a hash of its flags
+    arch TEXT NOT NULL,
+    entry TEXT NOT NULL,
+    code_hash TEXT NOT NULL,        -- of source_hash and code; checked before every load
+    code BLOB NOT NULL,
+    PRIMARY KEY (source_hash, compiler)
+);
+
+CREATE VIEW trial_results AS        -- trials, with names in place of ids
+SELECT trials.id, problems.template, options, dims, arch, model, multiprocessors, params, outcome,
+       message, evidence, verified, time_us, spread_us, samples, templates.hash AS template_hash,
+       compiler, created
+FROM trials
+JOIN problems ON problems.id = problem_id
+JOIN devices ON devices.id = device_id
+JOIN templates ON templates.id = template_id
+JOIN variants ON variants.id = variant_id;
+
+CREATE VIEW winner_results AS       -- the same, for the winners
+SELECT trials.id, problems.template, options, dims, arch, model, multiprocessors, params,
+       evidence, verified, time_us, spread_us, samples, default_time_us,
+       templates.hash AS template_hash, compiler, created
+FROM winners
+JOIN problems ON problems.id = winners.problem_id
+JOIN devices ON devices.id = winners.device_id
+JOIN trials ON trials.id = trial_id
+JOIN templates ON templates.id = template_id
+JOIN variants ON variants.id = variant_id;

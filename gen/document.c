@@ -1,0 +1,178 @@
+#include "gen/document.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <yaml.h>
+
+typedef struct {
+    kg_arena *arena;
+    const char *file;
+    yaml_parser_t parser;
+    yaml_event_t event;
+} reader;
+
+static kgen_status advance(reader *r) {
+    yaml_event_delete(&r->event);
+    if (yaml_parser_parse(&r->parser, &r->event))
+        return KGEN_OK;
+    const char *problem = r->parser.problem ? r->parser.problem : "out of memory";
+    bool colon = strstr(problem, "mapping values are not allowed") != NULL;
+    return kg_invalid("%s:%zu: %s%s", r->file, r->parser.problem_mark.line + 1, problem,
+                      colon ? "; put quotes around a value that contains ': '" : "");
+}
+
+static kgen_status read_node(reader *r, int depth, kg_node **out);
+
+static kgen_status read_entry(reader *r, const kg_node *map, int depth, kg_node **out) {
+    kg_node *key;
+    KG_TRY(read_node(r, depth, &key));
+    KG_TRY(kg_node_expect(key, KG_NODE_TEXT));
+    if (kg_node_get(map, key->text))
+        return kg_node_fail(key, "'%s' is given twice", key->text);
+    KG_TRY(advance(r));
+    KG_TRY(read_node(r, depth, out));
+    (*out)->key = key->text;
+    (*out)->line = key->line;
+    return KGEN_OK;
+}
+
+static kgen_status read_children(reader *r, kg_node *node, int depth) {
+    if (depth > KG_DOCUMENT_MAX_DEPTH)
+        return kg_node_fail(node, "nested deeper than %d levels", KG_DOCUMENT_MAX_DEPTH);
+    for (kg_node **link = &node->first;; link = &(*link)->next) {
+        KG_TRY(advance(r));
+        if (r->event.type == YAML_MAPPING_END_EVENT || r->event.type == YAML_SEQUENCE_END_EVENT)
+            return KGEN_OK;
+        if (++node->count > KG_DOCUMENT_MAX_ITEMS)
+            return kg_node_fail(node, "more than %d items", KG_DOCUMENT_MAX_ITEMS);
+        kg_node *child;
+        KG_TRY(node->kind == KG_NODE_MAP ? read_entry(r, node, depth, &child)
+                                         : read_node(r, depth, &child));
+        *link = child;
+    }
+}
+
+static kgen_status read_node(reader *r, int depth, kg_node **out) {
+    kg_node *node;
+    KG_NEW(r->arena, node, 1);
+    *node = (kg_node){.file = r->file, .line = (int)r->event.start_mark.line + 1, .text = ""};
+    *out = node;
+    switch (r->event.type) {
+    case YAML_SCALAR_EVENT:
+        /* YAML takes the `!a` of `!a || b` for a tag, which would silently change the meaning. */
+        if (r->event.data.scalar.tag)
+            return kg_node_fail(node, "put quotes around a value that starts with '!'");
+        KG_KEEP(node->text, kg_arena_text(r->arena, (const char *)r->event.data.scalar.value,
+                                          r->event.data.scalar.length));
+        return KGEN_OK;
+    case YAML_SEQUENCE_START_EVENT:
+    case YAML_MAPPING_START_EVENT:
+        node->kind = r->event.type == YAML_MAPPING_START_EVENT ? KG_NODE_MAP : KG_NODE_LIST;
+        return read_children(r, node, depth + 1);
+    default:
+        return kg_node_fail(node, "YAML aliases are not supported; name an expression under 'let'");
+    }
+}
+
+static kgen_status read_stream(reader *r, const kg_node **root) {
+    KG_TRY(advance(r)); /* the stream starts */
+    KG_TRY(advance(r));
+    if (r->event.type != YAML_DOCUMENT_START_EVENT)
+        return kg_invalid("%s:1: the file is empty", r->file);
+    kg_node *node;
+    KG_TRY(advance(r));
+    KG_TRY(read_node(r, 0, &node));
+    *root = node;
+    KG_TRY(advance(r)); /* the document ends */
+    KG_TRY(advance(r));
+    if (r->event.type != YAML_STREAM_END_EVENT)
+        return kg_invalid("%s:%zu: a second YAML document starts here", r->file,
+                          r->event.start_mark.line + 1);
+    return KGEN_OK;
+}
+
+kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text,
+                              const kg_node **root) {
+    reader r = {.arena = arena, .file = file};
+    if (!yaml_parser_initialize(&r.parser))
+        return kg_no_memory();
+    yaml_parser_set_input_string(&r.parser, (const unsigned char *)text.data, text.size);
+    kgen_status status = read_stream(&r, root);
+    yaml_event_delete(&r.event);
+    yaml_parser_delete(&r.parser);
+    return status;
+}
+
+const kg_node *kg_node_get(const kg_node *map, const char *key) {
+    KG_EACH(child, map) {
+        if (child->key && strcasecmp(child->key, key) == 0)
+            return child;
+    }
+    return NULL;
+}
+
+kgen_status kg_node_require(const kg_node *map, const char *key, const kg_node **child) {
+    *child = kg_node_get(map, key);
+    return *child ? KGEN_OK : kg_node_fail(map, "'%s' is missing", key);
+}
+
+kgen_status kg_node_expect(const kg_node *node, kg_node_kind kind) {
+    static const char *const names[] = {"a single value", "a list", "a mapping"};
+    if (!node || node->kind == kind || (node->kind == KG_NODE_TEXT && !*node->text))
+        return KGEN_OK;
+    return kg_node_fail(node, "expected %s, not %s", names[kind], names[node->kind]);
+}
+
+static bool is_listed(const char *list, const char *word) {
+    while (*list) {
+        size_t length = strcspn(list, " ");
+        if (length == strlen(word) && strncasecmp(list, word, length) == 0)
+            return true;
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}
+
+kgen_status kg_node_expect_keys(const kg_node *map, const char *keys) {
+    KG_TRY(kg_node_expect(map, KG_NODE_MAP));
+    KG_EACH(child, map) {
+        if (!is_listed(keys, child->key))
+            return kg_node_fail(child, "unknown key '%s'; the keys here are: %s", child->key, keys);
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_node_text(const kg_node *node, const char **value) {
+    KG_TRY(kg_node_expect(node, KG_NODE_TEXT));
+    if (node)
+        *value = node->text;
+    return KGEN_OK;
+}
+
+kgen_status kg_node_flag(const kg_node *node, bool *value) {
+    if (!node)
+        return KGEN_OK;
+    *value = is_listed("true yes on 1", node->text);
+    if (*value || is_listed("false no off 0", node->text))
+        return KGEN_OK;
+    return kg_node_fail(node, "expected true or false, not '%s'", node->text);
+}
+
+bool kg_parse_real(const char *text, double *value) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end;
+    *value = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && !*end && isfinite(*value);
+}
+
+kgen_status kg_node_real(const kg_node *node, double *value) {
+    if (!node || kg_parse_real(node->text, value))
+        return KGEN_OK;
+    return kg_node_fail(node, "expected a finite number, not '%s'", node->text);
+}

@@ -1,0 +1,37 @@
+/* The operators that the expression parser and evaluator share. */
+#pragma once
+
+enum {
+    OP_CONSTANT,
+    OP_VARIABLE,
+    OP_CHOOSE,
+    OP_OR,
+    OP_AND,
+    OP_BIT_OR,
+    OP_BIT_XOR,
+    OP_BIT_AND,
+    OP_EQUAL,
+    OP_UNEQUAL,
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_GREATER,
+    OP_GREATER_EQUAL,
+    OP_SHIFT_LEFT,
+    OP_SHIFT_RIGHT,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_REMAINDER,
+    OP_NOT,
+    OP_NEGATE,
+    OP_COMPLEMENT,
+    OP_MIN,
+    OP_MAX,
+    OP_CEIL_DIV,
+    OP_ROUND_UP,
+    OP_NEXT_POW2,
+    OP_IS_POW2,
+    OP_ISQRT,
+    OP_SIZEOF
+};

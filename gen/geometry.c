@@ -1,0 +1,127 @@
+#include "gen/geometry.h"
+
+#include <inttypes.h>
+
+/* Far above any device's memory, and low enough that sums of sizes cannot overflow. */
+#define MAX_TENSOR_BYTES ((size_t)1 << 52)
+
+static kgen_status measure(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout) {
+    int64_t present, optional, dtype;
+    *layout = (kg_layout){0};
+    KG_TRY(kg_expr_eval_or(tensor->when, slots, true, &present));
+    if (!present)
+        return KGEN_OK;
+    KG_TRY(kg_expr_eval_or(tensor->optional, slots, false, &optional));
+    KG_TRY(kg_expr_eval(tensor->dtype, slots, &dtype));
+    if (dtype >= KG_DTYPE_COUNT)
+        return kg_invalid("'%s' is not a dtype", tensor->dtype->text);
+    *layout = (kg_layout){true, optional != 0, &kg_dtypes[dtype], .rank = tensor->rank, .count = 1};
+    for (int i = 0; i < tensor->rank; i++) {
+        KG_TRY(kg_expr_eval(tensor->shape[i], slots, &layout->shape[i]));
+        if (layout->shape[i] < 0)
+            return kg_invalid("the size '%s' is negative", tensor->shape[i]->text);
+        if (__builtin_mul_overflow(layout->count, layout->shape[i], &layout->count) ||
+            layout->count > MAX_TENSOR_BYTES / (size_t)layout->dtype->bytes)
+            return kg_invalid("it would take more than 2^52 bytes");
+    }
+    layout->bytes = layout->count * (size_t)layout->dtype->bytes;
+    return KGEN_OK;
+}
+
+kgen_status kg_tensor_layout(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout) {
+    kgen_status status = measure(tensor, slots, layout);
+    return status == KGEN_OK ? KGEN_OK : kg_blame(status, "tensor '%s'", tensor->name);
+}
+
+kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, size_t *alignment) {
+    kg_layout layout;
+    int64_t wanted;
+    *alignment = 1;
+    KG_TRY(kg_tensor_layout(tensor, slots, &layout));
+    if (!layout.present)
+        return KGEN_OK;
+    KG_TRY(kg_expr_eval_or(tensor->align, slots, 1, &wanted));
+    if (wanted < 1 || wanted > KG_WORKSPACE_ALIGNMENT || (wanted & (wanted - 1)))
+        return kg_invalid("the alignment of '%s' is %" PRId64 ", not a power of two up to %d",
+                          tensor->name, wanted, KG_WORKSPACE_ALIGNMENT);
+    *alignment = (size_t)(wanted > layout.dtype->bytes ? wanted : layout.dtype->bytes);
+    return KGEN_OK;
+}
+
+/* A missing expression stands for `least`. */
+static kgen_status bounded(const char *what, const kg_expr *expr, const int64_t *slots,
+                           int64_t least, int64_t most, unsigned *out) {
+    int64_t value;
+    KG_TRY(kg_expr_eval_or(expr, slots, least, &value));
+    if (value < least || value > most)
+        return kg_invalid("%s is %" PRId64 ", outside %" PRId64 " to %" PRId64, what, value, least,
+                          most);
+    *out = (unsigned)value;
+    return KGEN_OK;
+}
+
+static kgen_status size_launch(const kg_stage *stage, const kg_target *target, const int64_t *slots,
+                               kg_geometry *g) {
+    static const int64_t max_grid[3] = {INT32_MAX, 65535, 65535};
+    static const int64_t max_block[3] = {KG_MAX_BLOCK_THREADS, KG_MAX_BLOCK_THREADS, 64};
+    for (int axis = 0; axis < 3; axis++) {
+        KG_TRY(bounded("the grid", stage->grid[axis], slots, 1, max_grid[axis], &g->grid[axis]));
+        KG_TRY(bounded("the block", stage->block[axis], slots, 1, max_block[axis], &g->block[axis]));
+    }
+    unsigned threads = g->block[0] * g->block[1] * g->block[2];
+    if (threads > KG_MAX_BLOCK_THREADS)
+        return kg_invalid("a block has %u threads; the limit is %d", threads, KG_MAX_BLOCK_THREADS);
+    KG_TRY(bounded("shared memory", stage->shared, slots, 0, target->shared_per_block,
+                   &g->shared_bytes));
+    KG_TRY(bounded("the cluster size", stage->cluster, slots, 1, target->max_cluster, &g->cluster));
+    if (g->grid[0] % g->cluster != 0)
+        return kg_invalid("clusters of %u do not divide a grid of %u", g->cluster, g->grid[0]);
+
+    int64_t resident = target->threads_per_multiprocessor / (int64_t)threads;
+    int64_t shared = (int64_t)g->shared_bytes + target->shared_reserved;
+    if (shared * resident > target->shared_per_multiprocessor)
+        resident = target->shared_per_multiprocessor / shared;
+    g->overlap = stage->overlap;
+    return bounded("the occupancy", stage->occupancy, slots, 0, resident, &g->occupancy);
+}
+
+static kgen_status place_args(const kg_template *t, const kg_stage *stage, const int64_t *slots,
+                              bool *placed, kg_schedule *schedule) {
+    for (const kg_arg *arg = stage->args; arg < stage->args + stage->arg_count; arg++) {
+        int64_t value;
+        KG_TRY(kg_expr_eval_or(arg->expr, slots, 0, &value));
+        if (arg->kind == KG_ARG_I32 && (value < INT32_MIN || value > INT32_MAX))
+            return kg_invalid("the argument '%s' is %" PRId64 ", too large for a 32-bit int",
+                              arg->text, value);
+        if (arg->kind != KG_ARG_WORKSPACE || placed[arg->index])
+            continue;
+        kg_layout layout;
+        KG_TRY(kg_tensor_layout(&t->workspace[arg->index], slots, &layout));
+        placed[arg->index] = true;
+        schedule->workspace_bytes += -schedule->workspace_bytes % KG_WORKSPACE_ALIGNMENT;
+        schedule->workspace_offsets[arg->index] = schedule->workspace_bytes;
+        schedule->workspace_bytes += layout.bytes;
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
+                               const kg_target *target, const int64_t *slots,
+                               kg_schedule *schedule) {
+    bool placed[KG_MAX_TENSORS] = {false};
+    schedule->count = 0;
+    schedule->workspace_bytes = 0;
+    for (const kg_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+        int64_t active;
+        KG_TRY(kg_expr_eval_or(stage->when, slots, true, &active));
+        if (!active)
+            continue;
+        kgen_status status = size_launch(stage, target, slots, &schedule->geometries[schedule->count]);
+        if (status == KGEN_OK)
+            status = place_args(t, stage, slots, placed, schedule);
+        if (status != KGEN_OK)
+            return kg_blame(status, "stage %s on %s", stage->entry, target->arch);
+        schedule->stages[schedule->count++] = stage;
+    }
+    return KGEN_OK;
+}

@@ -1,0 +1,32 @@
+/* Sizes: of tensors, of the workspace and of launches. */
+#pragma once
+
+#include "gen/template.h"
+
+typedef struct {
+    bool present; /* the rest is zero if not */
+    bool optional;
+    const kg_dtype *dtype;
+    int64_t shape[KG_MAX_RANK];
+    int rank;
+    size_t count, bytes;
+} kg_layout;
+
+kgen_status kg_tensor_layout(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout);
+
+/* In bytes, for the variant in `slots`: at least an element. */
+kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, size_t *alignment);
+
+/* The stages whose condition holds, and where their workspace buffers lie. */
+typedef struct {
+    const kg_stage *stages[KG_MAX_STAGES];
+    kg_geometry geometries[KG_MAX_STAGES];
+    int count;
+    size_t workspace_offsets[KG_MAX_TENSORS];
+    size_t workspace_bytes;
+} kg_schedule;
+
+/* Refuses a launch that the target cannot make, or an integer that its argument cannot hold. */
+kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
+                               const kg_target *target, const int64_t *slots,
+                               kg_schedule *schedule);

@@ -1,0 +1,174 @@
+/* A manifest's tensors, and the stages that work on them. */
+#include <string.h>
+#include <strings.h>
+
+#include "gen/manifest.h"
+#include "gen/sources.h"
+
+int kg_find_tensor(const kg_tensor *tensors, int count, const char *name) {
+    while (count-- > 0)
+        if (strcasecmp(tensors[count].name, name) == 0)
+            break;
+    return count;
+}
+
+/* One expression, or a list of up to `limit`. */
+static kgen_status read_extents(kg_manifest *m, const kg_node *map, const char *key, int limit,
+                                int slot_end, const kg_expr **extents, int *count) {
+    const kg_node *node;
+    KG_TRY(kg_node_require(map, key, &node));
+    *count = 0;
+    if (node->kind != KG_NODE_LIST)
+        return kg_manifest_expr(m, node, KG_WANT_NUMBER, slot_end, &extents[(*count)++]);
+    if (node->count < 1 || node->count > limit)
+        return kg_node_fail(node, "'%s' takes 1 to %d sizes", key, limit);
+    KG_EACH(item, node) {
+        KG_TRY(kg_manifest_expr(m, item, KG_WANT_NUMBER, slot_end, &extents[(*count)++]));
+    }
+    return KGEN_OK;
+}
+
+static kgen_status read_buffer(kg_manifest *m, const kg_node *node, int slot_end, kg_tensor *out) {
+    const kg_node *dtype;
+    *out = (kg_tensor){.name = node->key, .help = ""};
+    KG_TRY(kg_node_text(kg_node_get(node, "help"), &out->help));
+    KG_TRY(kg_node_require(node, "dtype", &dtype));
+    KG_TRY(kg_manifest_expr(m, dtype, KG_WANT_WORD, slot_end, &out->dtype));
+    return read_extents(m, node, "shape", KG_MAX_RANK, slot_end, out->shape, &out->rank);
+}
+
+static kgen_status read_role(const kg_node *node, kg_role *role) {
+    static const char *const names[] = {"in", "out", "inout"};
+    for (int i = 0; i < KG_COUNT(names); i++) {
+        *role = (kg_role)i;
+        if (!node || strcasecmp(node->text, names[i]) == 0)
+            return KGEN_OK;
+    }
+    return kg_node_fail(node, "a role is in, out or inout, not '%s'", node->text);
+}
+
+static kgen_status read_tensors(kg_manifest *m) {
+    kg_template *t = m->t;
+    const kg_node *section;
+    KG_TRY(kg_node_require(m->root, "tensors", &section));
+    KG_TRY(kg_manifest_section(m, "tensors", KG_MAX_TENSORS, &section));
+    KG_EACH(node, section) {
+        kg_tensor *tensor = &t->tensors[t->tensor_count++];
+        KG_TRY(kg_node_expect_keys(node, "dtype shape role when optional align help"));
+        KG_TRY(read_buffer(m, node, t->dims.end, tensor));
+        KG_TRY(read_role(kg_node_get(node, "role"), &tensor->role));
+        KG_TRY(kg_manifest_number(m, node, "when", t->dims.end, &tensor->when));
+        KG_TRY(kg_manifest_number(m, node, "optional", t->dims.end, &tensor->optional));
+        KG_TRY(kg_manifest_number(m, node, "align", t->params.end, &tensor->align));
+    }
+    KG_TRY(kg_manifest_section(m, "workspace", KG_MAX_TENSORS, &section));
+    KG_EACH(node, section) {
+        if (kg_find_tensor(t->tensors, t->tensor_count, node->key) >= 0)
+            return kg_node_fail(node, "'%s' is also a tensor", node->key);
+        KG_TRY(kg_node_expect_keys(node, "dtype shape help"));
+        KG_TRY(read_buffer(m, node, t->params.end, &t->workspace[t->workspace_count++]));
+    }
+    return KGEN_OK;
+}
+
+/* Resolves a name that is not an integer expression, if it is one of those. */
+static bool find_named_arg(const kg_template *t, const char *name, kg_stages_use use, kg_arg *arg) {
+    static const char expected[] = "expected.";
+    arg->kind = KG_ARG_POINTER;
+    if (use == KG_STAGES_CHECK && strcasecmp(name, "faults") == 0) {
+        arg->index = KG_FAULT_POINTER;
+        return true;
+    }
+    if (use == KG_STAGES_CHECK && strncasecmp(name, expected, strlen(expected)) == 0) {
+        int index = kg_find_tensor(t->tensors, t->tensor_count, name + strlen(expected));
+        arg->index = KG_FIRST_EXPECTED_POINTER + index;
+        return index >= 0 && t->tensors[index].role != KG_ROLE_IN && t->reference.count > 0;
+    }
+    if ((arg->index = kg_find_tensor(t->tensors, t->tensor_count, name)) >= 0)
+        return true;
+    arg->kind = KG_ARG_WORKSPACE;
+    if ((arg->index = kg_find_tensor(t->workspace, t->workspace_count, name)) >= 0)
+        return true;
+    arg->kind = KG_ARG_SCALAR;
+    for (arg->index = 0; arg->index < t->scalar_count; arg->index++)
+        if (strcasecmp(t->scalars[arg->index].name, name) == 0)
+            return true;
+    return false;
+}
+
+static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use use, int slot_end,
+                            kg_arg *arg) {
+    if (node->kind == KG_NODE_MAP) {
+        KG_TRY(kg_node_expect_keys(node, "i32 i64"));
+        if (node->count != 1)
+            return kg_node_fail(node, "write {i32: EXPRESSION} or {i64: EXPRESSION}");
+        arg->kind = kg_node_get(node, "i64") ? KG_ARG_I64 : KG_ARG_I32;
+        node = node->first;
+    } else if (find_named_arg(m->t, node->text, use, arg)) {
+        arg->text = node->text;
+        return KGEN_OK;
+    } else {
+        arg->kind = KG_ARG_I32;
+    }
+    arg->text = node->text;
+    return kg_manifest_expr(m, node, KG_WANT_EITHER, slot_end, &arg->expr);
+}
+
+static kgen_status read_entry(kg_manifest *m, const kg_node *node, kg_stage *stage) {
+    const kg_node *entry, *source = kg_node_get(node, "source");
+    KG_TRY(kg_node_require(node, "entry", &entry));
+    KG_TRY(kg_manifest_check_name(entry, entry->text));
+    stage->entry = entry->text;
+    if (!source && !(source = kg_node_get(m->root, "source")))
+        return kg_node_fail(node, "'source' is missing, both here and at the top");
+    KG_TRY(kg_node_expect(source, KG_NODE_TEXT));
+    kgen_status status = kg_sources_add(m->t, source->text, &stage->source);
+    return status == KGEN_OK ? KGEN_OK : kg_node_blame(source, status);
+}
+
+static kgen_status read_stage(kg_manifest *m, const kg_node *node, kg_stages_use use,
+                              kg_stage *stage) {
+    int slot_end = m->t->params.end, extent_count;
+    KG_TRY(kg_node_expect_keys(node, "entry source when grid block shared cluster occupancy "
+                                     "overlap args"));
+    KG_TRY(read_entry(m, node, stage));
+    KG_TRY(read_extents(m, node, "grid", 3, slot_end, stage->grid, &extent_count));
+    KG_TRY(read_extents(m, node, "block", 3, slot_end, stage->block, &extent_count));
+    KG_TRY(kg_manifest_number(m, node, "when", slot_end, &stage->when));
+    KG_TRY(kg_manifest_number(m, node, "shared", slot_end, &stage->shared));
+    KG_TRY(kg_manifest_number(m, node, "cluster", slot_end, &stage->cluster));
+    KG_TRY(kg_manifest_number(m, node, "occupancy", slot_end, &stage->occupancy));
+    KG_TRY(kg_node_flag(kg_node_get(node, "overlap"), &stage->overlap));
+
+    const kg_node *args;
+    KG_TRY(kg_node_require(node, "args", &args));
+    KG_TRY(kg_node_expect(args, KG_NODE_LIST));
+    if (args->count > KG_MAX_ARGS)
+        return kg_node_fail(args, "more than %d arguments", KG_MAX_ARGS);
+    KG_NEW(&m->t->arena, stage->args, args->count);
+    KG_EACH(item, args) {
+        KG_TRY(read_arg(m, item, use, use == KG_STAGES_KERNEL ? slot_end : KG_MAX_SLOTS,
+                        &stage->args[stage->arg_count++]));
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_manifest_stages(kg_manifest *m, const kg_node *list, kg_stages_use use,
+                               kg_stages *stages) {
+    if (!list)
+        return KGEN_OK;
+    if (list->kind != KG_NODE_LIST || list->count < 1 || list->count > KG_MAX_STAGES)
+        return kg_node_fail(list, "'%s' is a list of 1 to %d stages", list->key, KG_MAX_STAGES);
+    KG_NEW(&m->t->arena, stages->items, list->count);
+    KG_EACH(node, list) {
+        KG_TRY(read_stage(m, node, use, &stages->items[stages->count++]));
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_manifest_read_launches(kg_manifest *m) {
+    const kg_node *stages;
+    KG_TRY(read_tensors(m));
+    KG_TRY(kg_node_require(m->root, "stages", &stages));
+    return kg_manifest_stages(m, stages, KG_STAGES_KERNEL, &m->t->stages);
+}

@@ -1,0 +1,165 @@
+#include "gen/sources.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { NAME_BYTES = 256 };
+
+static bool is_shared(const char *name) {
+    return strncmp(name, "kgen/", 5) == 0;
+}
+
+static void full_path(const kg_template *t, const char *name, char path[PATH_MAX]) {
+    if (is_shared(name))
+        snprintf(path, PATH_MAX, "%s", name);
+    else
+        snprintf(path, PATH_MAX, "%s/%s", t->folder, name);
+}
+
+static const kg_embedded_file *find_embedded(const char *path) {
+    for (const kg_embedded_file *file = kg_embedded_files; file->name; file++)
+        if (strcmp(file->name, path) == 0)
+            return file;
+    return NULL;
+}
+
+static bool exists(const kg_template *t, const char *name) {
+    char path[PATH_MAX];
+    full_path(t, name, path);
+    return t->is_builtin || is_shared(name) ? find_embedded(path) != NULL : access(path, F_OK) == 0;
+}
+
+kgen_status kg_sources_read(kg_template *t, const char *name, kg_bytes *text) {
+    char path[PATH_MAX];
+    full_path(t, name, path);
+    if (!t->is_builtin && !is_shared(name))
+        return kg_file_read(&t->arena, path, KG_MAX_FILE_BYTES, text);
+    const kg_embedded_file *file = find_embedded(path);
+    if (!file)
+        return kg_invalid("kgen has no file %s", path);
+    *text = (kg_bytes){file->begin, (size_t)(file->end - file->begin)};
+    return KGEN_OK;
+}
+
+/* Drops "." and ".." from a relative name. */
+static kgen_status normalise(const char *name, char clean[NAME_BYTES]) {
+    if (strlen(name) >= NAME_BYTES - 1 || strpbrk(name, "\"\\\r\n"))
+        return kg_invalid("'%.60s' is too long for a file name, or has a quote or backslash", name);
+    size_t length = 0;
+    bool escapes = *name == '/';
+    for (const char *part = name; *part && !escapes; part += strspn(part, "/")) {
+        size_t size = strcspn(part, "/");
+        if (size == 2 && strncmp(part, "..", 2) == 0) {
+            escapes = length == 0;
+            while (length > 0 && clean[--length] != '/') {
+            }
+        } else if (size != 1 || *part != '.') {
+            length += (size_t)sprintf(clean + length, "%s%.*s", length ? "/" : "", (int)size, part);
+        }
+        part += size;
+    }
+    clean[length] = '\0';
+    return escapes ? kg_invalid("'%s' is outside the template's folder", name) : KGEN_OK;
+}
+
+/* The name between the quotes if this line is `#include "name"`. */
+static const char *included_name(const char *line, size_t *length) {
+    line += strspn(line, " \t");
+    if (*line != '#')
+        return NULL;
+    line += 1 + strspn(line + 1, " \t");
+    if (strncmp(line, "include", 7) != 0)
+        return NULL;
+    line += 7 + strspn(line + 7, " \t");
+    if (*line++ != '"')
+        return NULL;
+    *length = strcspn(line, "\"\n");
+    return line[*length] == '"' ? line : NULL;
+}
+
+/* Looks beside the including file, then in the template's folder. A file that is in neither may
+ * sit under a false #if, so it is left for the compiler to miss. */
+static kgen_status follow_include(kg_template *t, int from, const char *name, int length,
+                                  FILE *out) {
+    const char *including = t->sources[from].file.name;
+    const char *slash = strrchr(including, '/');
+    int prefixes[] = {slash ? (int)(slash + 1 - including) : 0, 0};
+    for (int i = 0; i < KG_COUNT(prefixes); i++) {
+        char joined[2 * NAME_BYTES], clean[NAME_BYTES];
+        snprintf(joined, sizeof joined, "%.*s%.*s", *name == '/' ? 0 : prefixes[i], including,
+                 length, name);
+        kgen_status status = normalise(joined, clean);
+        if (status != KGEN_OK && i == 0)
+            return kg_blame(status, "%s", including);
+        if (status != KGEN_OK || !exists(t, clean))
+            continue;
+        int index;
+        KG_TRY(kg_sources_add(t, clean, &index));
+        t->sources[from].includes[index] = true;
+        fputs(clean, out);
+        return KGEN_OK;
+    }
+    fprintf(out, "%.*s", length, name);
+    return KGEN_OK;
+}
+
+/* Copies the text with each include spelled from the template's folder, which every compiler then
+ * resolves alike. A BOM and the CR of CRLF are dropped, so they change no hash. */
+static kgen_status copy_text(kg_template *t, int index, const char *line, FILE *out) {
+    if (strncmp(line, "\xEF\xBB\xBF", 3) == 0)
+        line += 3;
+    while (*line) {
+        const char *end = strchrnul(line, '\n');
+        size_t length;
+        const char *name = included_name(line, &length);
+        if (name) {
+            fwrite(line, 1, (size_t)(name - line), out);
+            KG_TRY(follow_include(t, index, name, (int)length, out));
+            line = name + length;
+        }
+        fwrite(line, 1, (size_t)(end - line) - (end > line && end[-1] == '\r'), out);
+        fputc('\n', out);
+        line = end + (*end == '\n');
+    }
+    return KGEN_OK;
+}
+
+static kgen_status load_text(kg_template *t, int index) {
+    kg_file *file = &t->sources[index].file;
+    kg_bytes raw;
+    KG_TRY(kg_sources_read(t, file->name, &raw));
+    if (memchr(raw.data, '\0', raw.size))
+        return kg_invalid("%s has a zero byte; save it as UTF-8", file->name);
+
+    char *text = NULL;
+    FILE *out;
+    KG_KEEP(out, open_memstream(&text, &file->text.size));
+    kgen_status status = copy_text(t, index, raw.data, out);
+    if (fclose(out) == 0)
+        file->text.data = kg_arena_text(&t->arena, text, file->text.size);
+    free(text);
+    return status != KGEN_OK || file->text.data ? status : kg_no_memory();
+}
+
+kgen_status kg_sources_add(kg_template *t, const char *name, int *index) {
+    char clean[NAME_BYTES];
+    KG_TRY(normalise(name, clean));
+    for (*index = 0; *index < t->source_count; ++*index)
+        if (strcmp(t->sources[*index].file.name, clean) == 0)
+            return KGEN_OK;
+    if (t->source_count == KG_MAX_FILES)
+        return kg_invalid("more than %d source files", KG_MAX_FILES);
+    KG_KEEP(t->sources[*index].file.name, kg_arena_text(&t->arena, clean, strlen(clean)));
+    t->source_count++;
+    return load_text(t, *index);
+}
+
+void kg_sources_mark(const kg_template *t, int index, bool marked[KG_MAX_FILES]) {
+    marked[index] = true;
+    for (int other = 0; other < t->source_count; other++)
+        if (t->sources[index].includes[other] && !marked[other])
+            kg_sources_mark(t, other, marked);
+}

@@ -1,0 +1,21 @@
+/* A template's files: from its folder or from the tree embedded in the library. */
+#pragma once
+
+#include "gen/template.h"
+
+/* The templates folder as it was at build time; the last name is NULL. */
+typedef struct {
+    const char *name;
+    const char *begin, *end;
+} kg_embedded_file;
+
+extern const kg_embedded_file kg_embedded_files[];
+
+/* Names under kgen/ are the shared device headers. Others are relative to the template's folder. */
+kgen_status kg_sources_read(kg_template *t, const char *name, kg_bytes *text);
+
+/* Adds a file to t->sources with all that it includes in quotes, and gives its index. */
+kgen_status kg_sources_add(kg_template *t, const char *name, int *index);
+
+/* Marks a file and all that it includes, directly or not. */
+void kg_sources_mark(const kg_template *t, int index, bool marked[KG_MAX_FILES]);

@@ -1,0 +1,28 @@
+/* The variants of one problem that are worth trying: legal and preferred. */
+#pragma once
+
+#include "gen/settings.h"
+
+/* A variant, as each param's position in its list of values. */
+typedef struct {
+    uint8_t choice[KG_MAX_PARAMS];
+} kg_point;
+
+enum { KG_SPACE_MAX_POINTS = 1 << 14 };
+
+typedef struct {
+    kg_point *points;
+    int count;
+    bool is_whole; /* else a seeded sample of a larger space */
+} kg_space;
+
+/* Params that `problem` has given stay fixed. Preferences are dropped if no variant meets
+ * them. Memory and time are bounded however many combinations there are. */
+kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_target *target,
+                           const kg_settings *problem, uint64_t seed, kg_space *space);
+
+kg_point kg_point_of(const kg_template *t, const kg_settings *variant);
+
+kgen_status kg_point_variant(const kg_template *t, const kg_target *target,
+                             const kg_settings *problem, const kg_point *point,
+                             kg_settings *variant);

@@ -1,0 +1,128 @@
+/* kgen's runtime: choose a tuned variant of a GPU kernel, load or compile it, and launch it.
+ *
+ *     kgen_store    the databases to choose from            one for a process
+ *     kgen_kernel   a template, its options and a device    one for each of those
+ *     kgen_plan     a kernel and a shape, ready to launch   cheap to ask for again
+ *
+ * Close them in the reverse order. Closing NULL does nothing. Every call may be made from any
+ * thread, on shared objects too, until the object is closed. No call prints, exits or aborts.
+ *
+ * Dims, tensors and scalars are passed in the order that `kgen list TEMPLATE` shows. */
+#ifndef KGEN_KGEN_H
+#define KGEN_KGEN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KGEN_API __attribute__((visibility("default")))
+
+/* The version of this header. kgen_version() gives the library's. */
+#define KGEN_VERSION "0.1.0"
+KGEN_API const char *kgen_version(void);
+
+typedef enum kgen_status {
+    KGEN_OK = 0,
+    KGEN_ERROR_INVALID = 1,     /* an argument, a tensor or a manifest was refused */
+    KGEN_ERROR_UNAVAILABLE = 2, /* the device, its driver or its compiler is missing */
+    KGEN_ERROR_COMPILE = 3,     /* the message holds the compiler's log */
+    KGEN_ERROR_DEVICE = 4,      /* the driver failed, or the CPU target caught a faulty kernel */
+    KGEN_ERROR_DATABASE = 5,    /* a database is unreadable, damaged, foreign or too new */
+    KGEN_ERROR_WRONG = 6,       /* the variant is known to give wrong results */
+    KGEN_ERROR_SYSTEM = 7       /* out of memory, or another failure of the operating system */
+} kgen_status;
+
+/* Why this thread's last failed call failed. Valid until the thread's next call into kgen. */
+KGEN_API const char *kgen_error_message(void);
+
+/* ---- Stores ---- */
+
+typedef struct kgen_store kgen_store;
+
+typedef enum kgen_database_role {
+    /* Only read, with no locks and no file beside it. It must not change while it is open. */
+    KGEN_DATABASE_SHIPPED = 0,
+    /* Created if missing, asked first, and given every binary that is compiled. One at most. */
+    KGEN_DATABASE_LOCAL = 1
+} kgen_database_role;
+
+/* A store with no database works too: it compiles each template's default and writes no file. */
+KGEN_API kgen_status kgen_store_open(kgen_store **store);
+
+/* Add databases before opening kernels. Among shipped ones, the one added first is asked first.
+ * A local database with a NULL path is the one that the kgen command uses: $KGEN_DB, else
+ * kgen/kgen.db in the user's cache folder.
+ *
+ * A database holds machine code. Trust it as you would a shared library. */
+KGEN_API kgen_status kgen_store_add(kgen_store *store, const char *path, kgen_database_role role);
+
+KGEN_API void kgen_store_close(kgen_store *store);
+
+/* ---- Kernels ---- */
+
+typedef struct kgen_kernel kgen_kernel;
+
+/* `template_name` is a built-in's name or a template's folder.
+ * `options` is like "dtype=bf16 tie_break=low"; those left out, or all if NULL, take defaults.
+ * `device` is one of
+ *     "cuda"          the calling thread's current context, else GPU 0's primary context
+ *     "cuda:N"        GPU N's primary context, the one that the CUDA runtime API uses
+ *     "cpu", "cpu64"  the CPU target with 32 or 64 lanes; tensors are then host memory
+ *     NULL            "cuda" if there is a GPU, else "cpu"
+ * The kernel stays with that context, which must outlive it. Open one for each GPU. */
+KGEN_API kgen_status kgen_kernel_open(kgen_store *store, const char *template_name,
+                                      const char *options, const char *device,
+                                      kgen_kernel **kernel);
+
+/* Unloads its code: launches must have finished, and captured graphs must not run again. */
+KGEN_API void kgen_kernel_close(kgen_kernel *kernel);
+
+/* ---- Plans ---- */
+
+typedef struct kgen_plan kgen_plan;
+
+/* Chooses the winner for this shape, else the nearest legal winner, else the template's default.
+ * It never tunes. It uses a stored binary, else compiles one. Dims past `dim_count` take their
+ * defaults.
+ *
+ * The first call for a shape may read a database, compile and load code, so make it outside graph
+ * capture. The kernel remembers up to 4096 recent shapes, and answers those from a hash table. */
+KGEN_API kgen_status kgen_plan_open(kgen_kernel *kernel, const int64_t *dims, size_t dim_count,
+                                    kgen_plan **plan);
+
+/* Safe as soon as kgen_launch has returned: the code stays loaded until the kernel is closed. */
+KGEN_API void kgen_plan_close(kgen_plan *plan);
+
+/* How much scratch device memory a launch needs; often 0. Its contents do not matter. */
+KGEN_API size_t kgen_plan_workspace_bytes(const kgen_plan *plan);
+
+/* One line for a log: how the variant was chosen, and which it is. Owned by the plan. */
+KGEN_API const char *kgen_plan_describe(const kgen_plan *plan);
+
+/* What one launch works on. Leave at zero what you do not need. */
+typedef struct kgen_call {
+    void *const *tensors; /* dense and row-major; NULL, or past tensor_count, means absent */
+    size_t tensor_count;
+    const double *scalars; /* those past scalar_count take their defaults */
+    size_t scalar_count;
+    void *workspace; /* 256-byte aligned, and not shared with a launch that may overlap this one */
+    size_t workspace_bytes;
+    void *stream; /* a CUstream or cudaStream_t; NULL is the default stream */
+} kgen_call;
+
+/* Queues the plan's launches on the stream. On a GPU it allocates nothing, never synchronises and
+ * works under graph capture. The CPU target returns when the work is done.
+ *
+ * A missing or unexpected tensor, a short workspace, or another context being current is refused
+ * before anything is queued. If a pointer is less aligned than the chosen variant needs, the
+ * template's default runs when that is legal, and otherwise the call is refused. */
+KGEN_API kgen_status kgen_launch(const kgen_plan *plan, const kgen_call *call);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,36 @@
+/* Which variant serves a problem. The same databases and device always give the same answer. */
+#pragma once
+
+#include "backend/compiler.h"
+#include "backend/device.h"
+#include "db/db.h"
+#include "gen/settings.h"
+
+typedef enum { KG_CHOSEN_EXACT, KG_CHOSEN_NEAREST, KG_CHOSEN_DEFAULT, KG_CHOSEN_FORCED } kg_chosen;
+
+extern const char *const kg_chosen_names[];
+
+typedef struct {
+    kg_chosen how;
+    kg_settings variant;
+    bool is_stale;                      /* a winner from another version of the template */
+    char timed_with[KG_IDENTITY_BYTES]; /* a winner's compiler, else "" */
+} kg_choice;
+
+/* The exact winner, else the nearest that is legal and preferred, else the default. A variant that
+ * a database knows to be wrong is passed over, unless this very version won with it here. */
+kgen_status kg_choose(kgen_store *store, const kg_template *t, const kg_device *device,
+                      const kg_settings *problem, kg_choice *choice);
+
+/* The default variant, unless a database knows it to be wrong. */
+kgen_status kg_choose_default(kgen_store *store, const kg_template *t, const kg_device *device,
+                              const kg_settings *problem, kg_choice *choice);
+
+/* A database record's keys for a variant on a device, with the text that they point to. */
+typedef struct {
+    kg_record record;
+    kg_settings_text options, dims, params;
+} kg_record_keys;
+
+void kg_record_keys_of(const kg_template *t, const kg_device *device, const kg_settings *variant,
+                       kg_record_keys *keys);

@@ -1,0 +1,115 @@
+#include "runtime/pipeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "gen/geometry.h"
+#include "gen/unit.h"
+#include "runtime/store.h"
+
+struct kg_loaded {
+    kg_hash hash;
+    kg_function *function;
+    struct kg_loaded *earlier;
+};
+
+void kg_loader_clear(kg_loader *loader) {
+    while (loader->latest) {
+        struct kg_loaded *loaded = loader->latest;
+        loader->latest = loaded->earlier;
+        loader->device->ops->unload(loader->device, loaded->function);
+        free(loaded);
+    }
+}
+
+static kgen_status load(kg_loader *loader, kg_arena *scratch, const kg_unit *unit,
+                        const char *timed_with, const kg_function **function, bool *was_compiled) {
+    for (const struct kg_loaded *loaded = loader->latest; loaded; loaded = loaded->earlier) {
+        *function = loaded->function;
+        if (strcmp(loaded->hash.hex, unit->hash.hex) == 0)
+            return KGEN_OK;
+    }
+    kg_device *device = loader->device;
+    kg_bytes binary;
+    KG_TRY(kg_store_binary(loader->store, scratch, unit, &device->target, timed_with, &binary,
+                           was_compiled));
+    struct kg_loaded *loaded;
+    KG_KEEP(loaded, malloc(sizeof *loaded));
+    *loaded = (struct kg_loaded){.hash = unit->hash, .earlier = loader->latest};
+    kgen_status status = device->ops->load(device, binary, unit->entry, &loaded->function);
+    *function = loaded->function;
+    if (status == KGEN_OK)
+        loader->latest = loaded;
+    else
+        free(loaded);
+    return status;
+}
+
+static kgen_status bind_args(kg_arena *arena, const kg_stage *stage, const kg_schedule *schedule,
+                             const int64_t *slots, kg_step *step) {
+    KG_NEW(arena, step->args, stage->arg_count);
+    step->arg_count = stage->arg_count;
+    for (int i = 0; i < stage->arg_count; i++) {
+        const kg_arg *arg = &stage->args[i];
+        int64_t place = arg->kind == KG_ARG_WORKSPACE
+                            ? (int64_t)schedule->workspace_offsets[arg->index]
+                            : arg->index;
+        step->args[i].kind = arg->kind;
+        KG_TRY(kg_expr_eval_or(arg->expr, slots, place, &step->args[i].value));
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_pipeline_build(kg_arena *arena, kg_loader *loader, const kg_template *t,
+                              const kg_stages *stages, const int64_t *slots, const char *timed_with,
+                              kg_pipeline *pipeline) {
+    const kg_target *target = &loader->device->target;
+    kg_schedule schedule;
+    KG_TRY(kg_schedule_stages(t, stages, target, slots, &schedule));
+    *pipeline = (kg_pipeline){loader->device, NULL, schedule.count, schedule.workspace_bytes, false};
+    KG_NEW(arena, pipeline->steps, schedule.count);
+    for (int i = 0; i < schedule.count; i++) {
+        kg_step *step = &pipeline->steps[i];
+        step->geometry = schedule.geometries[i];
+        KG_TRY(bind_args(arena, schedule.stages[i], &schedule, slots, step));
+
+        kg_arena scratch = {0};
+        kg_unit unit;
+        kgen_status status =
+            kg_unit_generate(&scratch, t, schedule.stages[i], &step->geometry, target, slots, &unit);
+        if (status == KGEN_OK)
+            status = load(loader, &scratch, &unit, timed_with, &step->function,
+                          &pipeline->was_compiled);
+        kg_arena_free(&scratch);
+        KG_TRY(status);
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_pipeline_launch(const kg_pipeline *pipeline, void *const *pointers,
+                               const double *scalars, void *workspace, void *stream) {
+    union {
+        void *pointer;
+        float real;
+        int64_t integer; /* little-endian, so it serves as a 32-bit one too */
+    } values[KG_MAX_ARGS];
+    void *args[KG_MAX_ARGS];
+    kg_device *device = pipeline->device;
+    for (const kg_step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count;
+         step++) {
+        for (int i = 0; i < step->arg_count; i++) {
+            kg_step_arg arg = step->args[i];
+            args[i] = &values[i];
+            if (arg.kind == KG_ARG_POINTER)
+                values[i].pointer = pointers[arg.value];
+            else if (arg.kind == KG_ARG_WORKSPACE)
+                values[i].pointer = workspace ? (char *)workspace + arg.value : NULL;
+            else if (arg.kind == KG_ARG_SCALAR)
+                values[i].real = (float)scalars[arg.value];
+            else
+                values[i].integer = arg.value;
+        }
+        KG_TRY(device->ops->launch(device, step->function, &step->geometry, args, stream));
+    }
+    return KGEN_OK;
+}

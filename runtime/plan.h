@@ -1,0 +1,27 @@
+/* A chosen variant, loaded, with all that a launch must check. Immutable but for its count. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "runtime/choice.h"
+#include "runtime/pipeline.h"
+
+typedef struct {
+    kg_pipeline pipeline;
+    uint8_t alignment_masks[KG_MAX_TENSORS];
+} kg_launcher;
+
+struct kgen_plan {
+    atomic_int references;
+    const kg_template *t;
+    uint32_t required, allowed; /* a bit for each tensor */
+    kg_launcher chosen;
+    kg_launcher lenient; /* the default, if it needs less alignment; else it has no steps */
+    size_t workspace_bytes;
+    const char *description;
+    kg_arena arena;
+};
+
+/* The caller holds the one reference, and gives it up with kgen_plan_close. */
+kgen_status kg_plan_build(kg_loader *loader, const kg_template *t, const kg_choice *choice,
+                          kgen_plan **plan);

@@ -1,0 +1,152 @@
+// The kgen vocabulary on NVIDIA GPUs.
+#pragma once
+
+#if KGEN_OCCUPANCY
+#define KGEN_LAUNCH_BOUNDS __launch_bounds__(KGEN_THREADS, KGEN_OCCUPANCY)
+#else
+#define KGEN_LAUNCH_BOUNDS __launch_bounds__(KGEN_THREADS)
+#endif
+
+#define KGEN_EXPORT(entry)
+
+namespace kgen {
+
+// ---- Numbers ----
+
+__device__ inline float f16_to_float(f16 x) {
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+    return wide;
+}
+
+__device__ inline f16 float_to_f16(float x) {
+    f16 narrow;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+    return narrow;
+}
+
+// An addition does both here: every NaN that arithmetic produces is 0x7fffffff.
+__device__ inline float canonical(float x) {
+    return __fadd_rn(x, 0.0f);
+}
+
+__device__ inline float quick_sqrt(float x) {
+    float root;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
+    return root;
+}
+
+__device__ inline float quick_divide(float a, float b) {
+    return __fdividef(a, b);
+}
+
+// ---- Waves ----
+
+constexpr u32 all_lanes = 0xffffffff;
+
+__device__ inline int lane() {
+    u32 id;
+    asm("mov.u32 %0, %%laneid;" : "=r"(id));
+    return int(id);
+}
+
+__device__ inline void wave_sync() {
+    __syncwarp();
+}
+
+template <typename T>
+__device__ inline T wave_read(T value, int from_lane) {
+    return __shfl_sync(all_lanes, value, from_lane);
+}
+
+__device__ inline u64 wave_ballot(bool vote) {
+    return __ballot_sync(all_lanes, vote);
+}
+
+__device__ inline u32 wave_sum(u32 value) {
+    return __reduce_add_sync(all_lanes, value);
+}
+
+__device__ inline u32 wave_min(u32 value) {
+    return __reduce_min_sync(all_lanes, value);
+}
+
+__device__ inline u32 wave_max(u32 value) {
+    return __reduce_max_sync(all_lanes, value);
+}
+
+// The shuffle's own predicate says whether the source lane exists, which saves a comparison.
+__device__ inline u32 wave_inclusive_sum(u32 value) {
+#pragma unroll
+    for (int distance = 1; distance < wave_size; distance *= 2)
+        asm volatile("{ .reg .u32 lower; .reg .pred exists;\n"
+                     "  shfl.sync.up.b32 lower|exists, %0, %1, 0, 0xffffffff;\n"
+                     "  @exists add.u32 %0, %0, lower; }"
+                     : "+r"(value)
+                     : "r"(distance));
+    return value;
+}
+
+// ---- Memory ----
+
+template <typename T>
+__device__ inline T &dynamic_shared() {
+    extern __shared__ __align__(16) u8 kgen_dynamic_shared[];
+    return *reinterpret_cast<T *>(kgen_dynamic_shared);
+}
+
+// The compiler wraps atomicAdd in code that pools a wave's lanes. It leaves this instruction bare.
+__device__ inline u32 atomic_add_alone(u32 *counter, u32 amount) {
+    return atomicAdd(counter + (lane() >> 5), amount);
+}
+
+// Not the non-coherent load: a kernel that overlaps the previous one reads what that one wrote.
+template <typename T>
+__device__ inline T load_once(const T *address) {
+    if constexpr (sizeof(T) == 16) {
+        Vector<u32, 4> words;
+        asm volatile("ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words.items[0]), "=r"(words.items[1]), "=r"(words.items[2]),
+                       "=r"(words.items[3])
+                     : "l"(address));
+        return bit_cast<T>(words);
+    } else {
+        return *address;
+    }
+}
+
+// ---- Clusters, and overlap with neighbouring kernels ----
+
+#if __CUDA_ARCH__ >= 900
+
+template <typename T>
+__device__ inline T &cluster_shared(u32 rank) {
+    T *mapped;
+    asm("mapa.u64 %0, %1, %2;" : "=l"(mapped) : "l"(&dynamic_shared<T>()), "r"(rank));
+    return *mapped;
+}
+
+__device__ inline void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive;" ::: "memory");
+}
+
+__device__ inline void cluster_wait() {
+    asm volatile("barrier.cluster.wait;" ::: "memory");
+}
+
+__device__ inline void wait_for_previous_kernel() {
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+
+__device__ inline void let_next_kernel_start() {
+    asm volatile("griddepcontrol.launch_dependents;");
+}
+
+#else
+
+__device__ inline void wait_for_previous_kernel() {}
+__device__ inline void let_next_kernel_start() {}
+
+#endif
+
+} // namespace kgen

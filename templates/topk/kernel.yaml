@@ -1,0 +1,184 @@
+name: topk
+summary: The positions of each row's k largest scores, exactly.
+
+options:
+  dtype: {values: [f32, f16, bf16], default: f32}
+  tie_break:
+    values: [any, low, high]
+    default: any
+    help: which columns win among scores equal to the lowest chosen one
+
+dims:
+  rows: {max: 0x7fffffff}
+  cols: {max: 0x7fffffff, help: also the row stride}
+  k: {max: 2048}
+  page_size: {min: 0, max: 1 << 30, default: 0, help: "0 for no page table, else a power of two"}
+  pages:
+    min: 0
+    max: 0x7fffffff
+    default: least_pages
+    help: the width of the page table
+
+tensors:
+  scores: {dtype: dtype, shape: [rows, cols]}
+  lengths: {dtype: i32, shape: [rows], optional: true, help: clamped to 0 .. cols}
+  page_table: {dtype: i32, shape: [rows, pages], when: paged}
+  indices: {dtype: i32, shape: [rows, k], role: out, optional: paged, help: padded with -1}
+  slots: {dtype: i32, shape: [rows, k], role: out, when: paged, help: padded with -1}
+  values: {dtype: dtype, shape: [rows, k], role: out, optional: true, help: padded with -inf}
+
+params:
+  path:
+    values: [registers, stream, cluster, parts]
+    default: >
+      cols <= 16384 ? registers :
+      idle_share < 2 || cols < 65536 ? stream :
+      target.max_cluster >= 8 ? cluster : parts
+    help: hold a row in registers, stream it, or split it over a cluster or over two launches
+  split:
+    values: [2, 4, 8, 16, 32]
+    when: path == cluster || path == parts
+    default: "idle_share >= 8 ? 8 : idle_share >= 4 ? 4 : 2"
+    help: blocks for each row
+  block: {values: [128, 256, 512, 1024], default: 512, help: threads}
+  vector: {values: [1, 2, 4, 8], default: 16 / sizeof(dtype), help: scores in one load}
+  loads:
+    values: [1, 2, 4, 8, 16]
+    default: >
+      path == registers ? min(next_pow2(ceil_div(cols, block * vector)), min(16, 32 / vector)) :
+      min(4, 16 / vector)
+    help: vectors that a thread holds at once
+  radix_bits: {values: [10, 11, 12], default: 11, help: bits that one histogram pass settles}
+  capacity:
+    values: [1024, 2048, 3072, 4096, 6144, 8192]
+    when: path != registers
+    default: "k <= 256 && cols <= 262144 || block == 128 && k <= 1024 ? 2048 : k <= 512 && cols <= 262144 || cols <= 65536 || block == 128 ? 4096 : cols <= 262144 ? 6144 : 8192"
+    help: candidates that the filter can keep
+  sample:
+    values: [1, 2, 4, 8]
+    when: path != registers
+    default: min(next_pow2(ceil_div(safe_sample, block * vector)), min(8, 16 / vector))
+    help: vectors that each thread samples
+  occupancy:
+    values: [1, 2, 3, 4, 5, 6, 8]
+    default: "block < 1024 && idle_share == 0 && 2 * (shared_bytes + 1024) <= target.max_shared ? 2 : 1"
+    help: resident blocks for each multiprocessor
+  early: {values: [0, 1, 2], default: 2}
+  run: {values: [32, 64, 128], default: 32, when: path != registers}
+
+let:
+  least_pages: "page_size > 0 ? ceil_div(cols, page_size) : 0"
+  idle_share: target.multiprocessors / rows
+  blocks: "path == cluster || path == parts ? rows * split : rows"
+  held: vector * loads
+  sampled: block * vector * sample
+  # With this sample, too few and too many candidates are both four deviations away.
+  root_room: max(1, isqrt(capacity) - isqrt(k))
+  safe_sample: 16 * cols / (root_room * root_room)
+  bin_bytes: 4 << radix_bits
+  shared_bytes: "bin_bytes + 1024 + 8 * (path == registers ? k : capacity)"
+
+constants:
+  paged: page_size > 0
+  row_fits: cols <= block * held
+  fixed_shared_bytes: bin_bytes + 1024
+
+constraints:
+  - require: page_size == 0 || is_pow2(page_size)
+    message: page_size must be 0 or a power of two
+  - require: paged || pages == 0
+    message: pages must be 0 when page_size is 0
+  - require: pages >= least_pages
+    message: pages must be at least ceil(cols / page_size)
+  - require: vector * sizeof(dtype) <= 16
+    message: a vector is at most 16 bytes
+  - require: held <= 64 && vector * sample <= 32
+    message: a thread holds at most 64 scores and samples at most 32
+  - require: path == registers || capacity >= k && capacity <= 32 * block
+    message: capacity must be at least k, and at most 32 for each thread
+
+  - prefer: vector * sizeof(dtype) == 16 || cols <= 2048 && loads == 1
+  - prefer: (1 << radix_bits) <= 16 * block
+  - prefer: path != registers || row_fits && (loads == 1 || cols > block * held / 2)
+  - prefer: path == registers || cols > 2048 && held >= 8 && held <= 32
+  - prefer: path == registers || sampled >= safe_sample || capacity == 8192 && sampled >= 8192
+  - prefer: path == registers || sample == 1 || sampled < 4 * safe_sample
+  - prefer: blocks == rows || blocks <= 4 * target.multiprocessors && cols >= split * block * held
+  # More resident blocks than the grid can fill, or than the registers allow, only cause spills.
+  - prefer: occupancy <= ceil_div(blocks, target.multiprocessors)
+  - prefer: "65536 / (occupancy * block) >= 20 + (path == registers ? held : max(2 * held, 2 * capacity / block))"
+
+workspace:
+  part_lists: {dtype: u64, shape: [rows, split, capacity]}
+  part_counts: {dtype: u32, shape: [rows, split]}
+  chosen_bits: {dtype: u32, shape: [rows, "ceil_div(cols, 32)"]}
+
+stages:
+  - {entry: topk_registers, source: registers.cu, when: path == registers,
+     grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
+     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages]}
+  - {entry: topk_stream, source: stream.cu, when: path == stream,
+     grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
+     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages]}
+  - {entry: topk_cluster, source: cluster.cu, when: path == cluster, cluster: split,
+     grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
+     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages]}
+  - {entry: topk_parts_filter, source: parts_filter.cu, when: path == parts,
+     grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
+     args: [scores, lengths, part_lists, part_counts, cols, k]}
+  - {entry: topk_parts_merge, source: parts_merge.cu, when: path == parts,
+     grid: rows, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
+     args: [scores, lengths, page_table, indices, slots, values, part_lists, part_counts,
+            cols, k, page_size, pages]}
+
+data:
+  randn: {omit: [lengths], timed: true}
+  ragged: {}                            # lengths of every kind, with winners planted past them
+  narrow: {omit: [lengths]}             # about 25 different values
+  narrow_bin: {omit: [lengths, values]} # many different values, all in one coarse bin
+  tiny: {omit: [lengths]}               # all zero as f16
+  two_values: {omit: [lengths]}         # only the last bit decides
+  all_equal: {omit: [lengths]}
+  masked: {omit: [lengths]}             # the cut falls among the -inf
+  huge: {omit: [lengths]}               # all infinite as f16
+  special: {omit: [lengths]}            # NaNs, infinities, subnormals and both zeros
+  mostly_nan: {omit: [lengths]}         # more candidates than any filter can keep
+  any_bits: {}
+  sorted: {omit: [lengths]}             # all winners are in one part of the row
+  bursts: {omit: [lengths]}             # neighbours move together, which misleads a sample
+
+generate:
+  - entry: topk_generate
+    source: generate.cu
+    grid: min(ceil_div(rows * cols, 1024), 16 * target.multiprocessors)
+    block: "target.vendor == cpu ? 1 : 256"
+    args: [scores, lengths, page_table, {i64: rows}, cols, k, page_size, pages, data, {i64: seed}]
+
+reference:
+  check:
+    - entry: topk_check
+      source: check.cu
+      grid: rows
+      block: "target.vendor == cpu ? 8 : 256"
+      args: [scores, lengths, page_table, indices, slots, values, chosen_bits,
+             cols, k, page_size, pages, faults]
+
+cost:
+  bytes: rows * (cols * sizeof(dtype) + k * (4 + sizeof(dtype) + 4 * paged))
+  operations: rows * cols
+
+shapes:
+  tune:
+    - rows=1 cols=131072 k=2048
+    - rows=6 cols=8192 k=2048
+    - rows=4 cols=32768 k=2048
+    - rows=32 cols=32768 k=2048
+    - rows=64 cols=131072 k=2048
+    - rows=256 cols=8192 k=2048
+    - rows=256 cols=131072 k=2048
+    - rows=4096 cols=32768 k=2048
+  check:
+    - rows=4 cols=5003 k=512 tie_break=low
+    - rows=2 cols=40001 k=2048 page_size=64
+    - rows=3 cols=20011 k=300 dtype=bf16 tie_break=high
+    - rows=17 cols=301 k=77 dtype=f16 page_size=1

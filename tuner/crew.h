@@ -1,0 +1,41 @@
+/* The workers for one template on one device: several that compile and one that runs variants.
+ * Whatever a variant does, it ends as an outcome. A status reports only the crew's own troubles. */
+#pragma once
+
+#include "backend/device.h"
+#include "tuner/protocol.h"
+
+enum { KG_MAX_JOBS = 64 };
+
+typedef struct {
+    const char *template_name;
+    const kg_template *t;
+    const char *device_name; /* NULL for the default */
+    const kg_device *device; /* only its facts are read */
+    const char *database;
+    int jobs;
+    double timeout; /* seconds for one variant's runs */
+    uint64_t seed;
+    bool will_time;
+} kg_crew_config;
+
+typedef struct {
+    kg_settings variant;
+    kg_trial_outcome outcome;
+    kg_time time;
+    char message[KG_MESSAGE_BYTES];
+} kg_attempt;
+
+typedef struct kg_crew kg_crew;
+
+kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **crew);
+void kg_crew_close(kg_crew *crew);
+
+/* Later attempts are variants of this problem. */
+kgen_status kg_crew_take_problem(kg_crew *crew, const kg_settings *problem);
+
+/* Compiles them in parallel, and sets each outcome. */
+kgen_status kg_crew_compile(kg_crew *crew, kg_attempt *attempts, int count);
+
+/* Verifies it if asked, then takes `samples` times. Leaves alone one that has already failed. */
+kgen_status kg_crew_try(kg_crew *crew, kg_attempt *attempt, bool verify, int samples);

@@ -1,0 +1,117 @@
+/* The worker's side of protocol.h. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "gen/unit.h"
+#include "runtime/store.h"
+#include "tuner/protocol.h"
+#include "tuner/timer.h"
+#include "tuner/verifier.h"
+
+typedef struct {
+    kg_worker_setup setup;
+    kg_session session;
+    kg_fixture fixture;
+    kg_verifier *verifier;
+    kg_timer *timer;
+} worker;
+
+static kgen_status set_up(worker *w) {
+    const kg_worker_setup *setup = &w->setup;
+    /* The CPU target costs nothing to open, and a compiling worker does not use it. */
+    KG_TRY(kg_session_open(setup->template_name, *setup->device ? setup->device : "cpu",
+                           setup->database, &w->session));
+    if (strcmp(w->session.t->hash.hex, setup->template_hash.hex) != 0)
+        return kg_invalid("%s changed while it was being tuned", setup->template_name);
+    return KGEN_OK;
+}
+
+static kgen_status compile(const worker *w, kg_arena *arena, const kg_settings *variant) {
+    const kg_template *t = w->session.t;
+    const kg_target *target = &w->setup.target;
+    kg_schedule schedule;
+    KG_TRY(kg_schedule_stages(t, &t->stages, target, variant->slots, &schedule));
+    for (int i = 0; i < schedule.count; i++) {
+        kg_unit unit;
+        kg_bytes binary;
+        bool was_compiled;
+        KG_TRY(kg_unit_generate(arena, t, schedule.stages[i], &schedule.geometries[i], target,
+                                variant->slots, &unit));
+        KG_TRY(kg_store_binary(w->session.store, arena, &unit, target, NULL, &binary,
+                               &was_compiled));
+    }
+    return KGEN_OK;
+}
+
+static void drop_problem(worker *w) {
+    kg_timer_close(w->timer);
+    kg_verifier_close(w->verifier);
+    kg_fixture_close(&w->fixture);
+    w->timer = NULL;
+    w->verifier = NULL;
+}
+
+static kgen_status take_problem(worker *w, const kg_settings *problem) {
+    drop_problem(w);
+    KG_TRY(kg_fixture_open(&w->session, problem, w->setup.seed, &w->fixture));
+    KG_TRY(kg_verifier_open(&w->fixture, &w->verifier));
+    return w->setup.will_time ? kg_timer_open(&w->fixture, &w->timer) : KGEN_OK;
+}
+
+static kgen_status try_variant(worker *w, const kg_request *request, kg_time *time) {
+    kgen_plan *plan;
+    kg_loader_clear(&w->session.variants);
+    KG_TRY(kg_plan_build(&w->session.variants, w->session.t,
+                         &(kg_choice){KG_CHOSEN_FORCED, .variant = request->settings}, &plan));
+    kgen_status status = request->verify ? kg_verify(w->verifier, plan) : KGEN_OK;
+    if (status == KGEN_OK && request->samples > 0)
+        status = kg_timer_measure(w->timer, plan, KG_TIMED_SETS, request->samples, time);
+    kgen_plan_close(plan);
+    return status;
+}
+
+static kgen_status serve(worker *w, const kg_request *request, kg_time *time) {
+    if (request->kind == KG_REQUEST_PROBLEM)
+        return take_problem(w, &request->settings);
+    if (request->kind == KG_REQUEST_TRY)
+        return try_variant(w, request, time);
+    kg_arena arena = {0};
+    kgen_status status = compile(w, &arena, &request->settings);
+    kg_arena_free(&arena);
+    return status;
+}
+
+static bool receive(void *packet, size_t bytes) {
+    return recv(KG_WORKER_SOCKET, packet, bytes, 0) == (ssize_t)bytes;
+}
+
+static bool answer(kgen_status status, kg_time time) {
+    kg_reply reply = {status, time, ""};
+    if (status != KGEN_OK)
+        snprintf(reply.message, sizeof reply.message, "%s", kgen_error_message());
+    return send(KG_WORKER_SOCKET, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
+}
+
+int kg_worker_main(void) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* variants are expected to crash */
+    fcntl(KG_WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
+
+    worker w = {0};
+    if (!receive(&w.setup, sizeof w.setup))
+        return 1;
+    kgen_status status = set_up(&w);
+    kg_request request;
+    kg_time time = {0};
+    bool is_ready = status == KGEN_OK;
+    while (answer(status, time) && is_ready && receive(&request, sizeof request))
+        status = serve(&w, &request, &time);
+    drop_problem(&w);
+    kg_session_close(&w.session);
+    return is_ready ? 0 : 1;
+}
