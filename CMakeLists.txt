@@ -55,3 +55,6 @@ target_link_libraries(kgen_tools PUBLIC kgen_objects ${KGEN_JANSSON})
 add_executable(kgen_command cli/main.c)
 target_link_libraries(kgen_command PRIVATE kgen_tools)
 set_target_properties(kgen_command PROPERTIES OUTPUT_NAME kgen)
+
+add_subdirectory(examples)
+add_subdirectory(bench)

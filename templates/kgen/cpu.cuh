@@ -71,6 +71,10 @@ inline float quick_divide(float a, float b) {
     return a / b;
 }
 
+inline u32 opaque(u32 value) {
+    return value;
+}
+
 // ---- Waves ----
 
 inline int lane() {
@@ -129,6 +133,20 @@ T &dynamic_shared() {
 inline u32 atomic_add_alone(u32 *counter, u32 amount) {
     return atomicAdd(counter, amount);
 }
+
+class SharedWriter {
+    u32 *next;
+
+  public:
+    explicit SharedWriter(void *start) : next(static_cast<u32 *>(start)) {}
+
+    void put_if(u32 condition, u32 first, u32 second) {
+        if (condition) {
+            *next++ = first;
+            *next++ = second;
+        }
+    }
+};
 
 // A GPU faults on a misaligned load, so this does too.
 template <typename T>

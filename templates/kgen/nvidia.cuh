@@ -40,6 +40,11 @@ __device__ inline float quick_divide(float a, float b) {
     return __fdividef(a, b);
 }
 
+__device__ inline u32 opaque(u32 value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
 // ---- Waves ----
 
 constexpr u32 all_lanes = 0xffffffff;
@@ -95,10 +100,38 @@ __device__ inline T &dynamic_shared() {
     return *reinterpret_cast<T *>(kgen_dynamic_shared);
 }
 
-// The compiler wraps atomicAdd in code that pools a wave's lanes. It leaves this instruction bare.
+// ptxas wraps an atomic in code that pools a wave's lanes, unless the address may vary by lane.
+// threadIdx.z is always below 64.
 __device__ inline u32 atomic_add_alone(u32 *counter, u32 amount) {
-    return atomicAdd(counter + (lane() >> 5), amount);
+    return atomicAdd(counter + (opaque(threadIdx.z) >> 6), amount);
 }
+
+class SharedWriter {
+    u32 address;
+
+  public:
+    __device__ explicit SharedWriter(void *start) : address(u32(__cvta_generic_to_shared(start))) {}
+
+    __device__ void put_if2(u32 condition, u32 first, u32 second) {
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
+                     "  @p st.shared.v2.u32 [%0], {%2, %3};\n"
+                     "  @p add.u32 %0, %0, 8; }"
+                     : "+r"(address)
+                     : "r"(condition), "r"(first), "r"(second)
+                     : "memory");
+    }
+
+    // In C++ this becomes a branch, or costs a register pair and two moves.
+    __device__ void put_if(u32 condition, u32 first, u32 second) {
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
+                     "  @p st.shared.u32 [%0], %2;\n"
+                     "  @p st.shared.u32 [%0 + 4], %3;\n"
+                     "  @p add.u32 %0, %0, 8; }"
+                     : "+r"(address)
+                     : "r"(condition), "r"(first), "r"(second)
+                     : "memory");
+    }
+};
 
 // Not the non-coherent load: a kernel that overlaps the previous one reads what that one wrote.
 template <typename T>

@@ -6,7 +6,6 @@
 
 struct Bucket {
     u64 first, last; // ranks
-    u32 need;        // the n-th best item is the need-th best of these
     bool splits_a_key;
 };
 
@@ -129,7 +128,7 @@ __device__ inline Bucket find_bucket(Shared &shared, const Items &items, u32 len
     });
     if (inside <= few) {
         u32 span = min((1u << keys.shift) - 1, minus_infinity_key - keys.first);
-        return {rank_of(keys.first, 0), rank_of(keys.first + span, ~0u), need, false};
+        return {rank_of(keys.first, 0), rank_of(keys.first + span, ~0u), false};
     }
 
     clear_bins(shared);
@@ -137,10 +136,10 @@ __device__ inline Bucket find_bucket(Shared &shared, const Items &items, u32 len
     Window orders = Window::covering(min(order_of(0), order_of(length - 1)), length - 1);
     narrow(shared, orders, need, few, [&](Window window) {
         items.for_each([&](Item item) {
-            if (item.key == keys.first)
-                atomicAdd(&shared.bins[window.bin_of(order_of(item.column))], 1);
+            u32 bin = window.bin_of(order_of(opaque(item.column)));
+            atomicAdd(&shared.bins[item.key == keys.first ? bin : bin_count], 1);
         });
     });
     u64 first = rank_of(keys.first, orders.first);
-    return {first, first + (1u << orders.shift) - 1, need, true};
+    return {first, first + (1u << orders.shift) - 1, true};
 }

@@ -54,62 +54,66 @@ struct Cut {
         u32 best_order = order_of(TIE_BREAK == TIE_BREAK_HIGH ? column + width - 1 : column);
         return best_order <= last_order ? bar_with_ties : bar_without_ties;
     }
-
-    __device__ static bool passes(float score, float bar) { return !(score <= bar); }
 };
 
-// LOADS vectors for each thread, out of those below `end`.
+// A score on its way through the filter. Its `key` is still the float's bits.
+struct Contender {
+    u32 key, column;
+    float bar;
+};
+
+__device__ inline bool makes_the_cut(Contender contender) {
+    return !(bit_cast<float>(contender.key) <= contender.bar);
+}
+
+// LOADS vectors for each thread, from `first` on, out of those below `end`.
 struct Tile {
     ScoreVector scores[LOADS];
-    u32 first, end;
+    u32 first;
 
-    __device__ u32 vector(int n) const { return first + n * BLOCK + threadIdx.x; }
-
-    __device__ Tile(const Row &row, u32 first, u32 end) : first(first), end(end) {
+    __device__ Tile(const Row &row, u32 first, u32 end) : first(first) {
+        const ScoreVector *mine = row.body() + (first + threadIdx.x);
 #pragma unroll
         for (int n = 0; n < LOADS; n++)
-            scores[n] = vector(n) < end ? row.load(vector(n)) : ScoreVector{};
+            scores[n] = has(n, end) ? load_once(mine + n * BLOCK) : ScoreVector{};
     }
 
+    __device__ bool has(int n, u32 end) const { return n * BLOCK < i32(end - first - threadIdx.x); }
+};
+
+struct TileContenders {
+    const Tile &tile;
+    const Cut &cut;
+    u32 first_column, end;
+
     template <typename Visit>
-    __device__ void for_each_passing(const Row &row, const Cut &cut, Visit visit) const {
+    __device__ void for_each(Visit visit) const {
 #pragma unroll
         for (int n = 0; n < LOADS; n++) {
-            u32 column = row.column_of(vector(n));
-            float bar = vector(n) < end ? cut.bar_for(column, VECTOR) : infinity();
+            u32 column = first_column + n * BLOCK * VECTOR;
+            float bar = tile.has(n, end) ? cut.bar_for(column, VECTOR) : infinity();
 #pragma unroll
             for (int i = 0; i < VECTOR; i++)
-                if (Cut::passes(to_float(scores[n].items[i]), bar))
-                    visit(to_float(scores[n].items[i]), column + i);
+                visit(Contender{bit_cast<u32>(to_float(tile.scores[n].items[i])), column + i, bar});
         }
     }
 };
 
-// Those that do not fit are still counted, so that the overflow shows.
-__device__ inline void keep_tile(Shared &keeper, const Row &row, const Cut &cut, const Tile &tile) {
-    u32 count = 0;
-    tile.for_each_passing(row, cut, [&](float, u32) { count++; });
-    u32 start = reserve(&keeper.candidate_count, count);
-    Item *next = keeper.list() + start;
-    if (start + count <= CAPACITY)
-        tile.for_each_passing(row, cut, [&](float score, u32 column) {
-            *next++ = {bit_cast<u32>(score), column};
-        });
+__device__ inline void keep_tile(Shared &shared, const Row &row, const Cut &cut, const Tile &tile,
+                                 u32 end) {
+    TileContenders contenders = {tile, cut, opaque(row.column_of(tile.first + threadIdx.x)), end};
+    append_passing(shared, &shared.candidate_count, CAPACITY, contenders, makes_the_cut);
 }
 
-__device__ inline void keep_edge(Shared &keeper, const Row &row, const Cut &cut) {
-    u32 column = row.edge_column();
-    float score = to_float(row.scores[column]);
-    if (!Cut::passes(score, cut.bar_for(column, 1)))
-        return;
-    u32 at = atomic_add_alone(&keeper.candidate_count, 1);
-    if (at < CAPACITY)
-        keeper.list()[at] = {bit_cast<u32>(score), column};
+__device__ inline void keep_edge(Shared &shared, const Row &row, const Cut &cut) {
+    u32 column = row.edge_column(), bits = bit_cast<u32>(to_float(row.scores[column]));
+    if (makes_the_cut({bits, column, cut.bar_for(column, 1)}))
+        append_one(shared, &shared.candidate_count, CAPACITY, {bits, column});
 }
 
-// Adds the candidates of one part of a row to `keeper`, which may be another block's memory. The
-// blocks of all parts draw the same sample, so they agree on the cut without a word.
-__device__ inline void filter(Shared &shared, Shared &keeper, const Row &row, float aim, u32 part,
+// Adds the candidates of one part of a row to the list. The blocks of all parts draw the same sample,
+// so they agree on the cut without a word.
+__device__ inline void filter(Shared &shared, const Row &row, float aim, u32 part,
                               u32 parts) {
     constexpr u32 tile_vectors = BLOCK * LOADS;
     u32 share = (row.vectors + 8 * parts - 1) / (8 * parts) * 8; // whole cache lines
@@ -131,9 +135,9 @@ __device__ inline void filter(Shared &shared, Shared &keeper, const Row &row, fl
 #pragma unroll 1
     while (tile.first < end) {
         Tile next(row, tile.first + tile_vectors, end);
-        keep_tile(keeper, row, cut, tile);
+        keep_tile(shared, row, cut, tile, end);
         tile = next;
     }
     if (part == 0 && row.has_edge())
-        keep_edge(keeper, row, cut);
+        keep_edge(shared, row, cut);
 }

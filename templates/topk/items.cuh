@@ -20,7 +20,7 @@ struct HeldVectors {
 #pragma unroll
         for (int n = 0; n < N; n++) {
             vectors[n] = choose(n * BLOCK + threadIdx.x);
-            scores[n] = vectors[n] < row.vectors ? row.load(vectors[n]) : ScoreVector{};
+            scores[n] = vectors[n] < row.vectors ? load_once(row.body() + vectors[n]) : ScoreVector{};
         }
     }
 

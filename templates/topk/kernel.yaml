@@ -63,6 +63,7 @@ params:
     values: [1, 2, 3, 4, 5, 6, 8]
     default: "block < 1024 && idle_share == 0 && 2 * (shared_bytes + 1024) <= target.max_shared ? 2 : 1"
     help: resident blocks for each multiprocessor
+  wide: [0, 1]
   early: {values: [0, 1, 2], default: 2}
   run: {values: [32, 64, 128], default: 32, when: path != registers}
 
@@ -76,12 +77,12 @@ let:
   root_room: max(1, isqrt(capacity) - isqrt(k))
   safe_sample: 16 * cols / (root_room * root_room)
   bin_bytes: 4 << radix_bits
-  shared_bytes: "bin_bytes + 1024 + 8 * (path == registers ? k : capacity)"
+  shared_bytes: "bin_bytes + 1280 + 8 * (path == registers ? k + 32 : capacity)"
 
 constants:
   paged: page_size > 0
   row_fits: cols <= block * held
-  fixed_shared_bytes: bin_bytes + 1024
+  fixed_shared_bytes: bin_bytes + 1280
 
 constraints:
   - require: page_size == 0 || is_pow2(page_size)
@@ -92,15 +93,15 @@ constraints:
     message: pages must be at least ceil(cols / page_size)
   - require: vector * sizeof(dtype) <= 16
     message: a vector is at most 16 bytes
-  - require: held <= 64 && vector * sample <= 32
-    message: a thread holds at most 64 scores and samples at most 32
-  - require: path == registers || capacity >= k && capacity <= 32 * block
-    message: capacity must be at least k, and at most 32 for each thread
+  - require: held <= 32 && vector * sample <= 32
+    message: a thread holds and samples at most 32 scores
+  - require: path == registers || capacity >= k + 32 && capacity <= 32 * block
+    message: capacity must be at least k + 32, and at most 32 for each thread
 
   - prefer: vector * sizeof(dtype) == 16 || cols <= 2048 && loads == 1
   - prefer: (1 << radix_bits) <= 16 * block
   - prefer: path != registers || row_fits && (loads == 1 || cols > block * held / 2)
-  - prefer: path == registers || cols > 2048 && held >= 8 && held <= 32
+  - prefer: path == registers || cols > 2048 && held >= 8
   - prefer: path == registers || sampled >= safe_sample || capacity == 8192 && sampled >= 8192
   - prefer: path == registers || sample == 1 || sampled < 4 * safe_sample
   - prefer: blocks == rows || blocks <= 4 * target.multiprocessors && cols >= split * block * held

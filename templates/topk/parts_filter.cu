@@ -13,7 +13,7 @@ KGEN_KERNEL topk_parts_filter(const Score *scores, const i32 *lengths, Item *par
     Row row(scores, lengths, blockIdx.x / SPLIT, cols);
     if (row.length <= u32(k))
         return;
-    filter(shared, shared, row, first_aim(row, k), blockIdx.x % SPLIT, SPLIT);
+    filter(shared, row, first_aim(row, k), blockIdx.x % SPLIT, SPLIT);
     __syncthreads();
 
     u32 count = shared.candidate_count;

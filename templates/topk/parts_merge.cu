@@ -33,5 +33,5 @@ KGEN_KERNEL topk_parts_merge(const Score *scores, const i32 *lengths, const i32 
         return out.write_whole(row);
     u64 first_part = u64(blockIdx.x) * SPLIT;
     join_parts(shared, part_lists + first_part * CAPACITY, part_counts + first_part);
-    select_by_filter(shared, row, out, true);
+    select_from_candidates(shared, row, out);
 }

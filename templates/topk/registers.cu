@@ -20,6 +20,13 @@ struct RowInRegisters {
     }
 };
 
+template <typename Test>
+__device__ inline void choose(Shared &shared, const RowInRegisters &items, Test test) {
+    choose(shared, items.body, test);
+    if (test(items.edge))
+        append_one(shared, &shared.chosen_count, unlimited, items.edge);
+}
+
 KGEN_KERNEL topk_registers(const Score *scores, const i32 *lengths, const i32 *page_table,
                            i32 *indices, i32 *slots, Score *values, int cols, int k, int page_size,
                            int pages) {

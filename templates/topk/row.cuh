@@ -22,8 +22,8 @@ struct Row {
 
     __device__ u32 column_of(u32 vector) const { return head + vector * VECTOR; }
 
-    __device__ ScoreVector load(u32 vector) const {
-        return load_once(reinterpret_cast<const ScoreVector *>(scores + head) + vector);
+    __device__ const ScoreVector *body() const {
+        return reinterpret_cast<const ScoreVector *>(scores + head);
     }
 
     // The first few threads take one score of the edges each.

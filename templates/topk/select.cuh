@@ -4,27 +4,50 @@
 #include "bucket.cuh"
 #include "items.cuh"
 
-// Lists the items before the bucket as chosen, and those inside it as close.
-template <typename Items, typename Place, typename PlaceOf>
-__device__ inline void sort_out(Shared &shared, const Items &items, Place first, Place last,
-                                PlaceOf place_of) {
-    auto is_close = [&](Item item) { return place_of(item) - first <= last - first; };
-    u32 count = 0;
-    bool any_close = false;
+constexpr u32 unlimited = 0xffffffff;
+
+// Lists the items that pass `test` as chosen.
+template <typename Items, typename Test>
+__device__ inline void choose(Shared &shared, const Items &items, Test test) {
+    append_passing(shared, &shared.chosen_count, unlimited, items, test);
+}
+
+template <typename Test>
+__device__ inline void choose(Shared &shared, const RowInMemory &items, Test test) {
     items.for_each([&](Item item) {
-        count += place_of(item) < first;
-        any_close |= is_close(item);
+        if (test(item))
+            append_one(shared, &shared.chosen_count, unlimited, item);
     });
-    Item *chosen = shared.list() + reserve(&shared.chosen_count, count);
-    items.for_each([&](Item item) {
-        if (place_of(item) < first)
-            *chosen++ = item;
-    });
-    if (any_close)
-        items.for_each([&](Item item) {
-            if (is_close(item))
-                shared.close[atomic_add_alone(&shared.close_count, 1)] = item;
-        });
+}
+
+// The list has the k best and a few more, all of those from the last bucket. Most items keep their
+// position. Those of the bucket, and those past position k, compete for the positions left vacant.
+__device__ inline void write_chosen(Shared &shared, u64 bucket_first, const Row &row,
+                                    const Output &out) {
+    u32 count = shared.chosen_count;
+    u64 first_in_doubt = count > out.k ? bucket_first : ~0ull;
+#pragma unroll 2
+    for (u32 position = threadIdx.x; position < count; position += BLOCK) {
+        Item item = shared.list()[position];
+        if (position < out.k && rank_of(item) < first_in_doubt) {
+            out.write(row, position, item);
+        } else {
+            shared.doubts[atomic_add_alone(&shared.doubt_count, 1)] = item;
+            if (position < out.k)
+                shared.vacancies[atomic_add_alone(&shared.vacancy_count, 1)] = position;
+        }
+    }
+    __syncthreads();
+
+    u32 doubt_count = shared.doubt_count, better = 0;
+    if (threadIdx.x >= doubt_count)
+        return;
+    Item mine = shared.doubts[threadIdx.x];
+#pragma unroll 4
+    for (u32 other = 0; other < doubt_count; other++)
+        better += rank_of(shared.doubts[other]) < rank_of(mine);
+    if (better < shared.vacancy_count)
+        out.write(row, shared.vacancies[better], mine);
 }
 
 // The items must include the row's k best.
@@ -32,26 +55,12 @@ template <typename Items>
 __device__ inline void select(Shared &shared, const Items &items, const Row &row,
                               const Output &out) {
     if (threadIdx.x == 0)
-        shared.chosen_count = shared.close_count = 0;
-    Bucket bucket = find_bucket(shared, items, row.length, out.k, wave_size);
+        shared.chosen_count = shared.doubt_count = shared.vacancy_count = 0;
+    Bucket bucket = find_bucket(shared, items, row.length, out.k, last_bucket_items);
     if (bucket.splits_a_key)
-        sort_out(shared, items, bucket.first, bucket.last, [](Item item) { return rank_of(item); });
+        choose(shared, items, [&](Item item) { return rank_of(item) <= bucket.last; });
     else
-        sort_out(shared, items, u32(bucket.first >> 32), u32(bucket.last >> 32),
-                 [](Item item) { return item.key; });
+        choose(shared, items, [&](Item item) { return item.key <= u32(bucket.last >> 32); });
     __syncthreads();
-
-    u32 sure = out.k - bucket.need, close_count = shared.close_count;
-    if (threadIdx.x < close_count) {
-        Item mine = shared.close[threadIdx.x];
-        u32 better = 0;
-#pragma unroll 4
-        for (u32 other = 0; other < close_count; other++)
-            better += rank_of(shared.close[other]) < rank_of(mine);
-        if (better < bucket.need)
-            out.write(row, sure + better, mine);
-    }
-#pragma unroll 2
-    for (u32 position = threadIdx.x; position < sure; position += BLOCK)
-        out.write(row, position, shared.list()[position]);
+    write_chosen(shared, bucket.first, row, out);
 }

@@ -13,7 +13,8 @@ KGEN_KERNEL topk_stream(const Score *scores, const i32 *lengths, const i32 *page
     Row row(scores, lengths, blockIdx.x, cols);
     Output out = {indices, slots, values, page_table, page_size, pages, blockIdx.x, u32(k)};
     if (row.length <= out.k)
-        out.write_whole(row);
-    else
-        select_by_filter(shared, row, out, false);
+        return out.write_whole(row);
+    filter(shared, row, first_aim(row, out.k), 0, 1);
+    __syncthreads();
+    select_from_candidates(shared, row, out);
 }
