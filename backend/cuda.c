@@ -179,9 +179,9 @@ static kgen_status cuda_replay(kg_device *device, kg_graph *graph, double *micro
     return KGEN_OK;
 }
 
-static const kg_device_ops cuda_ops = {
-    cuda_close,   cuda_load, cuda_unload, cuda_launch,  cuda_enter,  cuda_allocate,
-    cuda_release, cuda_fill, cuda_copy,   cuda_capture, cuda_replay, cuda_discard};
+static const kg_device_ops cuda_ops = {cuda_close, cuda_load,     cuda_unload,  cuda_launch,
+                                       cuda_enter, cuda_allocate, cuda_release, cuda_fill,
+                                       cuda_copy,  cuda_capture,  cuda_replay,  cuda_discard};
 
 kgen_status kg_cuda_count(int *count) {
     KG_TRY(kg_cu_open());

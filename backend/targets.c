@@ -17,7 +17,7 @@
 /* As roomy as the roomiest GPU, so that it can run any GPU's variants. */
 #define CPU(name, lanes)                                                                           \
     {                                                                                              \
-        .arch = #name, .vendor = KG_VENDOR_CPU, .wave = (lanes), .multiprocessors = 4,            \
+        .arch = #name, .vendor = KG_VENDOR_CPU, .wave = (lanes), .multiprocessors = 4,             \
         .threads_per_multiprocessor = 2048, .shared_per_block = 228 * 1024,                        \
         .shared_per_multiprocessor = 228 * 1024, .max_cluster = 8                                  \
     }

@@ -52,7 +52,8 @@ static void *load_bare(const kg_session *s, kg_geometry *geometry) {
     check(kg_variant_complete(s->t, target, &variant));
     check(kg_schedule_stages(s->t, &s->t->stages, target, variant.slots, &schedule));
     *geometry = schedule.geometries[0];
-    check(kg_unit_generate(&arena, s->t, schedule.stages[0], geometry, target, variant.slots, &unit));
+    check(
+        kg_unit_generate(&arena, s->t, schedule.stages[0], geometry, target, variant.slots, &unit));
     check(kg_store_binary(s->store, &arena, &unit, target, NULL, &binary, &was_compiled));
     check(CU(cuModuleLoadData, &module, binary.data));
     check(CU(cuModuleGetFunction, &function, module, unit.entry));

@@ -48,9 +48,9 @@ static kgen_status show(const cli_line *line, const kg_session *s, const kg_choi
     kg_attempt attempt = {choice->variant, KG_OUTCOME_OK, time, ""};
     kg_describe_attempt(s->t, s->device, &attempt, &keys);
     return cli_print_record(&keys.record,
-                            json_pack("{s:s, s:b, s:s?, s:o}", "chosen", kg_chosen_names[choice->how],
-                                      "stale", choice->is_stale, "data", line->data, "roofline",
-                                      cli_json_positive(share)));
+                            json_pack("{s:s, s:b, s:s?, s:o}", "chosen",
+                                      kg_chosen_names[choice->how], "stale", choice->is_stale,
+                                      "data", line->data, "roofline", cli_json_positive(share)));
 }
 
 static kgen_status bench_problem(const cli_line *line, kg_session *s, const kg_settings *problem,

@@ -77,8 +77,8 @@ static void on_trial(void *context, const kg_attempt *attempt, int done, int pla
 
 static kgen_status run_problem(state *s, const kg_template *t, const kg_settings *problem) {
     kg_settings_text text;
-    s->current = (cli_result){s->line, t, &s->device, problem, cli_problem_text(t, problem, &text),
-                              .table = &s->table};
+    s->current = (cli_result){
+        s->line, t, &s->device, problem, cli_problem_text(t, problem, &text), .table = &s->table};
     s->best_us = 0;
     s->failures_seen = 0;
     double now = kg_now();
@@ -108,7 +108,8 @@ static kgen_status run_subject(state *s, const subject *subject) {
 /* All are read first, so that a mistake in the last does not show after an hour's work. */
 static kgen_status load_subjects(state *s) {
     const cli_line *line = s->line;
-    const char *const *names = line->name_count ? (const char *const *)line->names : kg_builtin_names;
+    const char *const *names =
+        line->name_count ? (const char *const *)line->names : kg_builtin_names;
     int count = line->name_count;
     while (line->name_count == 0 && names[count])
         count++;
@@ -149,7 +150,8 @@ static kgen_status run_all(state *s) {
                                  .seed = line->seed,
                                  .will_time = s->campaign->is_tuning};
 
-    fprintf(stderr, "%s (%s), %s, %s\n", s->device.model, s->device.target.arch, compiler, database);
+    fprintf(stderr, "%s (%s), %s, %s\n", s->device.model, s->device.target.arch, compiler,
+            database);
     if (s->campaign->is_tuning && s->device.target.vendor == KG_VENDOR_CPU)
         fputs("The CPU target proves variants right. Its times say nothing about a GPU.\n", stderr);
     KG_TRY(cli_table_add(&s->table, "%s", s->campaign->heading));

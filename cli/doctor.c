@@ -17,8 +17,8 @@ static bool add(report *r, const char *part, bool is_ok, const char *found) {
     if (r->status != KGEN_OK)
         return is_ok;
     r->status = r->line->json
-                    ? cli_print_json(json_pack("{s:s, s:b, s:s}", "part", part, "ok", is_ok,
-                                               "detail", detail))
+                    ? cli_print_json(
+                          json_pack("{s:s, s:b, s:s}", "part", part, "ok", is_ok, "detail", detail))
                     : cli_table_add(&r->table, "%s\t%s\t%s", part, is_ok ? "ok" : "no", detail);
     return is_ok;
 }

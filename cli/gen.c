@@ -39,11 +39,11 @@ static kgen_status save_stage(const cli_line *line, const kg_unit *unit, const k
 
 static kgen_status print_stage(const cli_line *line, const kg_unit *unit, const kg_geometry *g) {
     if (line->json)
-        return cli_print_json(json_pack(
-            "{s:s, s:[iii], s:[iii], s:i, s:i, s:s, s:s}", "entry", unit->entry, "grid", g->grid[0],
-            g->grid[1], g->grid[2], "block", g->block[0], g->block[1], g->block[2], "shared",
-            g->shared_bytes, "cluster", g->cluster, "hash", unit->hash.hex, "source",
-            unit->files[0].text.data));
+        return cli_print_json(json_pack("{s:s, s:[iii], s:[iii], s:i, s:i, s:s, s:s}", "entry",
+                                        unit->entry, "grid", g->grid[0], g->grid[1], g->grid[2],
+                                        "block", g->block[0], g->block[1], g->block[2], "shared",
+                                        g->shared_bytes, "cluster", g->cluster, "hash",
+                                        unit->hash.hex, "source", unit->files[0].text.data));
     printf("// Launch: grid %u x %u x %u, block %u x %u x %u, %u shared bytes, cluster %u\n%s\n",
            g->grid[0], g->grid[1], g->grid[2], g->block[0], g->block[1], g->block[2],
            g->shared_bytes, g->cluster, unit->files[0].text.data);
@@ -60,8 +60,8 @@ static kgen_status generate(const cli_line *line, const kg_template *t) {
     KG_TRY(kg_schedule_stages(t, &t->stages, &target, variant.slots, &schedule));
     for (int i = 0; i < schedule.count; i++) {
         kg_unit unit;
-        KG_TRY(kg_unit_generate(line->arena, t, schedule.stages[i], &schedule.geometries[i], &target,
-                                variant.slots, &unit));
+        KG_TRY(kg_unit_generate(line->arena, t, schedule.stages[i], &schedule.geometries[i],
+                                &target, variant.slots, &unit));
         KG_TRY(print_stage(line, &unit, &schedule.geometries[i]));
         if (line->output)
             KG_TRY(save_stage(line, &unit, &target));
@@ -82,7 +82,8 @@ const cli_command cli_gen = {
     "TEMPLATE key=value ... [FLAGS]",
     "Show a variant's generated source, or compile it",
     "It prints each stage's launch and stub, for the default variant or for --variant. With -o it\n"
-    "also compiles, and writes each stage's sources and binary into that folder. No GPU is needed.\n\n"
+    "also compiles, and writes each stage's sources and binary into that folder. No GPU is "
+    "needed.\n\n"
     "  kgen gen topk rows=1 cols=131072 k=2048 --arch sm_100 --variant block=1024 -o out",
     FLAG_OUTPUT | FLAG_ARCH | FLAG_JSON | FLAG_VARIANT,
     .least_names = 1,

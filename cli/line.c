@@ -22,8 +22,9 @@ static const struct {
     {FLAG_ARCH, "arch", "NAME", "sm_90, cuda:1, cpu, cpu64, ... (default: the GPU, else cpu)"},
     {FLAG_DB, "db", "FILE", "the database (default: $KGEN_DB, else ~/.cache/kgen/kgen.db)"},
     {FLAG_VARIANT, "variant", "P=V,...", "fix these params"},
-    {FLAG_BUDGET, "budget", "TIME", "for the whole search, like 20s or 5m (default: 60s, or no "
-                                    "limit with --trials)"},
+    {FLAG_BUDGET, "budget", "TIME",
+     "for the whole search, like 20s or 5m (default: 60s, or no "
+     "limit with --trials)"},
     {FLAG_TRIALS, "trials", "N", "the most variants to try for each shape"},
     {FLAG_DATA, "data", "NAME", "the data set to time (default: those that tuning times)"},
     {FLAG_SEED, "seed", "N", "for the test data and the order of trials (default: 0)"},
@@ -128,8 +129,8 @@ kgen_status cli_parse(const cli_command *command, int argc, char **argv, cli_lin
     struct option options[KG_COUNT(flags) + 2] = {{"help", no_argument, NULL, 'h'}};
     for (int i = 0, count = 1; i < KG_COUNT(flags); i++)
         if (command->flags & flags[i].flag)
-            options[count++] = (struct option){flags[i].name, flags[i].value != NULL, NULL,
-                                               FIRST_FLAG + i};
+            options[count++] =
+                (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_FLAG + i};
     line->jobs = count_cores();
     line->timeout = DEFAULT_TIMEOUT_SECONDS;
     const char *short_options = command->flags & FLAG_OUTPUT ? ":ho:" : ":h";

@@ -41,8 +41,9 @@ static kgen_status print_scalars(kg_arena *arena, const kg_template *t) {
     cli_table table = {.arena = arena};
     KG_TRY(cli_table_add(&table, "scalars\tdefault\t"));
     for (const kg_scalar *s = t->scalars; s < t->scalars + t->scalar_count; s++)
-        KG_TRY(isnan(s->fallback) ? cli_table_add(&table, "  %s\trequired\t%s", s->name, s->help)
-                                  : cli_table_add(&table, "  %s\t%g\t%s", s->name, s->fallback, s->help));
+        KG_TRY(isnan(s->fallback)
+                   ? cli_table_add(&table, "  %s\trequired\t%s", s->name, s->help)
+                   : cli_table_add(&table, "  %s\t%g\t%s", s->name, s->fallback, s->help));
     print_section(&table);
     return KGEN_OK;
 }

@@ -40,7 +40,8 @@ static int run_command(const cli_command *command, int argc, char **argv) {
     bool wants_help = false;
     kgen_status status = cli_parse(command, argc, argv, &line, &wants_help);
     if (status != KGEN_OK)
-        kg_set_message("%s\nUsage: kgen %s %s", kgen_error_message(), command->name, command->usage);
+        kg_set_message("%s\nUsage: kgen %s %s", kgen_error_message(), command->name,
+                       command->usage);
     else if (wants_help)
         cli_print_help(command);
     else

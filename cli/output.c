@@ -69,12 +69,12 @@ json_t *cli_json_positive(double value) {
 kgen_status cli_print_record(const kg_record *r, json_t *extra) {
     json_t *args = json_loads(r->dims, 0, NULL);
     json_object_update_new(args, json_loads(r->options, 0, NULL));
-    json_t *object = json_pack(
-        "{s:s, s:o, s:s, s:s, s:o, s:s, s:s, s:o, s:f, s:s}", "template", r->template_name, "args",
-        args, "arch", r->arch, "device", r->model, "variant", json_loads(r->params, 0, NULL),
-        "evidence", r->evidence, "verified", r->verified, "time_us",
-        cli_json_positive(r->time.median_us), "spread_us", r->time.spread_us, "compiler",
-        r->compiler);
+    json_t *object =
+        json_pack("{s:s, s:o, s:s, s:s, s:o, s:s, s:s, s:o, s:f, s:s}", "template",
+                  r->template_name, "args", args, "arch", r->arch, "device", r->model, "variant",
+                  json_loads(r->params, 0, NULL), "evidence", r->evidence, "verified", r->verified,
+                  "time_us", cli_json_positive(r->time.median_us), "spread_us", r->time.spread_us,
+                  "compiler", r->compiler);
     json_object_update_new(object, extra);
     return cli_print_json(object);
 }

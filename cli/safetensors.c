@@ -43,7 +43,8 @@ static kgen_status read_entry(json_t *entry, kg_bytes body, cli_tensor *tensor) 
     KG_TRY(read_dtype(dtype, &tensor->layout));
     KG_TRY(read_shape(shape, &tensor->layout));
     if (begin < 0 || end < begin || (size_t)(end - begin) != tensor->layout.bytes)
-        return kg_invalid("its offsets do not span the %zu bytes of its shape", tensor->layout.bytes);
+        return kg_invalid("its offsets do not span the %zu bytes of its shape",
+                          tensor->layout.bytes);
     if ((size_t)end > body.size)
         return kg_invalid("the file ends before its data does");
     tensor->layout.present = true;
@@ -115,7 +116,8 @@ kgen_status cli_safetensors_write(const char *path, const cli_tensor *tensors, i
     size_t offset = 0;
     for (int i = 0; i < count; offset += tensors[i++].layout.bytes)
         json_object_set_new(header, tensors[i].name, describe(&tensors[i].layout, offset));
-    char *text = json_object_size(header) == (size_t)count ? json_dumps(header, JSON_COMPACT) : NULL;
+    char *text =
+        json_object_size(header) == (size_t)count ? json_dumps(header, JSON_COMPACT) : NULL;
     json_decref(header);
     if (!text)
         return kg_no_memory();

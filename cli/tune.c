@@ -7,17 +7,18 @@
 static kgen_status show(const cli_result *r) {
     const kg_tally *tally = &r->tally;
     if (!tally->has_winner)
-        return r->line->json ? KGEN_OK
-                             : cli_table_add(r->table, "%s\t%s\t-\t-\t-\t%d\t%d\tnone passed",
-                                             r->t->name, r->problem_text, tally->trials,
-                                             tally->failures);
+        return r->line->json
+                   ? KGEN_OK
+                   : cli_table_add(r->table, "%s\t%s\t-\t-\t-\t%d\t%d\tnone passed", r->t->name,
+                                   r->problem_text, tally->trials, tally->failures);
     double time = tally->winner.time.median_us, gain = tally->default_time_us / time;
     double share = cli_roofline_share(r->t, r->problem, r->device, time);
     kg_record_keys keys;
     if (!r->line->json)
         return cli_table_add(r->table, "%s\t%s\t%.2f\t%s\t%s\t%d\t%d\t%s", r->t->name,
                              r->problem_text, time, cli_figure_of(gain, 2, "x").text,
-                             cli_figure_of(100 * share, 0, "%").text, tally->trials, tally->failures,
+                             cli_figure_of(100 * share, 0, "%").text, tally->trials,
+                             tally->failures,
                              kg_settings_format(r->t, &tally->winner.variant, r->t->params,
                                                 KG_STYLE_PLAIN, &keys.params));
     kg_describe_attempt(r->t, r->device, &tally->winner, &keys);
@@ -31,7 +32,9 @@ static kgen_status show(const cli_result *r) {
 static kgen_status tune(const cli_line *line) {
     cli_campaign campaign = {
         .is_tuning = true,
-        .budget = line->budget > 0 ? line->budget : line->trials ? INFINITY : DEFAULT_BUDGET_SECONDS,
+        .budget = line->budget > 0 ? line->budget
+                  : line->trials   ? INFINITY
+                                   : DEFAULT_BUDGET_SECONDS,
         .trials = line->trials ? line->trials : INT32_MAX,
         .heading = "template\tshape\ttime_us\tgain\troofline\ttrials\trejected\twinner",
         .show = show};

@@ -85,8 +85,9 @@ static kgen_status create_schema(kg_db *db, const void *unused) {
     if (!is_blank)
         return KGEN_OK;
     KG_TRY(execute(db, kg_schema_sql));
-    return execute(db, "PRAGMA application_id = " TEXT_OF(APPLICATION_ID) ";"
-                       "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
+    return execute(db, "PRAGMA application_id = " TEXT_OF(
+                           APPLICATION_ID) ";"
+                                           "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
 }
 
 /* Always a URI, so that no path can be taken for one, or for ":memory:". */

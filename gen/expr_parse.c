@@ -178,8 +178,10 @@ static kgen_status parse_primary(parser *p, const kg_expr **out) {
 }
 
 static kgen_status parse_unary(parser *p, const kg_expr **out) {
-    int op = accept(p, "!") ? OP_NOT : accept(p, "-") ? OP_NEGATE : accept(p, "~") ? OP_COMPLEMENT
-                                                                                   : OP_CONSTANT;
+    int op = accept(p, "!")   ? OP_NOT
+             : accept(p, "-") ? OP_NEGATE
+             : accept(p, "~") ? OP_COMPLEMENT
+                              : OP_CONSTANT;
     if (op == OP_CONSTANT)
         return parse_primary(p, out);
     if (++p->nesting > KG_EXPR_MAX_DEPTH)

@@ -66,7 +66,8 @@ static kgen_status size_launch(const kg_stage *stage, const kg_target *target, c
     static const int64_t max_block[3] = {KG_MAX_BLOCK_THREADS, KG_MAX_BLOCK_THREADS, 64};
     for (int axis = 0; axis < 3; axis++) {
         KG_TRY(bounded("the grid", stage->grid[axis], slots, 1, max_grid[axis], &g->grid[axis]));
-        KG_TRY(bounded("the block", stage->block[axis], slots, 1, max_block[axis], &g->block[axis]));
+        KG_TRY(
+            bounded("the block", stage->block[axis], slots, 1, max_block[axis], &g->block[axis]));
     }
     unsigned threads = g->block[0] * g->block[1] * g->block[2];
     if (threads > KG_MAX_BLOCK_THREADS)
@@ -116,7 +117,8 @@ kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
         KG_TRY(kg_expr_eval_or(stage->when, slots, true, &active));
         if (!active)
             continue;
-        kgen_status status = size_launch(stage, target, slots, &schedule->geometries[schedule->count]);
+        kgen_status status =
+            size_launch(stage, target, slots, &schedule->geometries[schedule->count]);
         if (status == KGEN_OK)
             status = place_args(t, stage, slots, placed, schedule);
         if (status != KGEN_OK)

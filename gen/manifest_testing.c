@@ -115,8 +115,10 @@ static kgen_status read_reference(kg_manifest *m) {
         const kg_tensor *tensor = &t->tensors[i];
         if (tensor->role != KG_ROLE_IN && tensor->comparison.mode == KG_COMPARE_NONE &&
             !is_checked(t, i))
-            return kg_node_fail(node, "nothing verifies '%s': list it under 'compare', or pass it "
-                                      "to a 'check' stage", tensor->name);
+            return kg_node_fail(node,
+                                "nothing verifies '%s': list it under 'compare', or pass it "
+                                "to a 'check' stage",
+                                tensor->name);
     }
     return KGEN_OK;
 }

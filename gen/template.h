@@ -85,7 +85,13 @@ enum {
     KG_POINTER_COUNT
 };
 
-typedef enum { KG_ARG_POINTER, KG_ARG_WORKSPACE, KG_ARG_SCALAR, KG_ARG_I32, KG_ARG_I64 } kg_arg_kind;
+typedef enum {
+    KG_ARG_POINTER,
+    KG_ARG_WORKSPACE,
+    KG_ARG_SCALAR,
+    KG_ARG_I32,
+    KG_ARG_I64
+} kg_arg_kind;
 
 typedef struct {
     kg_arg_kind kind;

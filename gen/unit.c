@@ -90,9 +90,11 @@ static kgen_status write_macros(const writer *w) {
 
 /* The compiler refuses a kernel whose parameters are not what the manifest will pass. */
 static void write_signature_checks(FILE *out, const kg_stage *stage) {
-    static const char *const kinds[] = {
-        [KG_ARG_POINTER] = "pointer", [KG_ARG_WORKSPACE] = "pointer", [KG_ARG_SCALAR] = "float32",
-        [KG_ARG_I32] = "int32",       [KG_ARG_I64] = "int64"};
+    static const char *const kinds[] = {[KG_ARG_POINTER] = "pointer",
+                                        [KG_ARG_WORKSPACE] = "pointer",
+                                        [KG_ARG_SCALAR] = "float32",
+                                        [KG_ARG_I32] = "int32",
+                                        [KG_ARG_I64] = "int64"};
     fprintf(out, "KGEN_EXPECT_PARAMETERS(%s, %d);\n", stage->entry, stage->arg_count);
     for (int i = 0; i < stage->arg_count; i++) {
         const kg_arg *arg = &stage->args[i];

@@ -124,8 +124,8 @@ static kgen_status is_known_wrong(kgen_store *store, const kg_template *t, const
 static kgen_status hold_contest(contest *c, const kg_record *like, kg_choice *choice, bool *found) {
     KG_TRY(kg_store_each_winner(c->store, like, enter, c));
     for (const rival *r; !*found && (r = take_best(c));) {
-        *choice = (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST,
-                              .is_stale = r->is_stale};
+        *choice =
+            (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST, .is_stale = r->is_stale};
         snprintf(choice->timed_with, sizeof choice->timed_with, "%s", r->compiler);
         KG_TRY(kg_variant_parse(c->t, &c->device->target, c->problem, r->params, &choice->variant));
         bool is_wrong = false;

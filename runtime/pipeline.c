@@ -66,7 +66,8 @@ kgen_status kg_pipeline_build(kg_arena *arena, kg_loader *loader, const kg_templ
     const kg_target *target = &loader->device->target;
     kg_schedule schedule;
     KG_TRY(kg_schedule_stages(t, stages, target, slots, &schedule));
-    *pipeline = (kg_pipeline){loader->device, NULL, schedule.count, schedule.workspace_bytes, false};
+    *pipeline =
+        (kg_pipeline){loader->device, NULL, schedule.count, schedule.workspace_bytes, false};
     KG_NEW(arena, pipeline->steps, schedule.count);
     for (int i = 0; i < schedule.count; i++) {
         kg_step *step = &pipeline->steps[i];
@@ -75,11 +76,11 @@ kgen_status kg_pipeline_build(kg_arena *arena, kg_loader *loader, const kg_templ
 
         kg_arena scratch = {0};
         kg_unit unit;
-        kgen_status status =
-            kg_unit_generate(&scratch, t, schedule.stages[i], &step->geometry, target, slots, &unit);
+        kgen_status status = kg_unit_generate(&scratch, t, schedule.stages[i], &step->geometry,
+                                              target, slots, &unit);
         if (status == KGEN_OK)
-            status = load(loader, &scratch, &unit, timed_with, &step->function,
-                          &pipeline->was_compiled);
+            status =
+                load(loader, &scratch, &unit, timed_with, &step->function, &pipeline->was_compiled);
         kg_arena_free(&scratch);
         KG_TRY(status);
     }

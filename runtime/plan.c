@@ -106,7 +106,8 @@ static kgen_status take_tensors(const kgen_plan *plan, const kgen_call *call, vo
                           t->tensors[__builtin_ctz(plan->required & ~passed)].name);
     if (passed & ~plan->allowed) {
         const kg_tensor *tensor = &t->tensors[__builtin_ctz(passed & ~plan->allowed)];
-        return kg_invalid("the tensor '%s' is taken only when %s", tensor->name, tensor->when->text);
+        return kg_invalid("the tensor '%s' is taken only when %s", tensor->name,
+                          tensor->when->text);
     }
     return KGEN_OK;
 }
@@ -161,5 +162,6 @@ kgen_status kgen_launch(const kgen_plan *plan, const kgen_call *call) {
         return kg_invalid("the tensor '%s' is at %p, and must be aligned to %d bytes",
                           t->tensors[misaligned].name, pointers[misaligned],
                           launcher->alignment_masks[misaligned] + 1);
-    return kg_pipeline_launch(&launcher->pipeline, pointers, scalars, call->workspace, call->stream);
+    return kg_pipeline_launch(&launcher->pipeline, pointers, scalars, call->workspace,
+                              call->stream);
 }

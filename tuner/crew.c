@@ -122,7 +122,8 @@ kgen_status kg_crew_try(kg_crew *crew, kg_attempt *attempt, bool verify, int sam
         return KGEN_OK;
     if (crew->runner.id == 0)
         KG_TRY(brief_runner(crew));
-    kg_process_send(&crew->runner, &(kg_request){KG_REQUEST_TRY, attempt->variant, verify, samples});
+    kg_process_send(&crew->runner,
+                    &(kg_request){KG_REQUEST_TRY, attempt->variant, verify, samples});
     KG_TRY(conclude(&crew->runner, crew->timeout, KG_OUTCOME_CRASH, attempt));
     if (attempt->outcome != KG_OUTCOME_OK)
         kg_process_stop(&crew->runner, 0);

@@ -110,7 +110,8 @@ static kgen_status take_sample(kg_timer *timer, kg_graph *graph, int dataset, do
     size_t swept = timer->sweep.bytes - sizeof(uint64_t);
     KG_TRY(fill_copies(timer, dataset));
     if (swept > 0)
-        KG_TRY(kg_probe_digest(timer->session, timer->sweep.data, swept, timer->sweep.data + swept));
+        KG_TRY(
+            kg_probe_digest(timer->session, timer->sweep.data, swept, timer->sweep.data + swept));
     KG_TRY(device->ops->replay(device, graph, sample));
     *sample /= timer->copies;
     return KGEN_OK;

@@ -35,8 +35,8 @@ typedef struct {
     bool seed_passed[MAX_SEEDS];
 } run;
 
-void kg_describe_attempt(const kg_template *t, const kg_device *device,
-                                const kg_attempt *attempt, kg_record_keys *keys) {
+void kg_describe_attempt(const kg_template *t, const kg_device *device, const kg_attempt *attempt,
+                         kg_record_keys *keys) {
     kg_record_keys_of(t, device, &attempt->variant, keys);
     kg_record *record = &keys->record;
     bool passed = attempt->outcome == KG_OUTCOME_OK;
@@ -212,8 +212,8 @@ static kgen_status run_all(run *r) {
 
 static kgen_status run_problem(const kg_campaign *campaign, const kg_settings *problem,
                                bool is_tuning, kg_tally *tally) {
-    run r = {campaign, campaign->config->t, &campaign->config->device->target, problem, is_tuning,
-             .tally = tally};
+    run r = {campaign, campaign->config->t, &campaign->config->device->target,
+             problem,  is_tuning,           .tally = tally};
     *tally = (kg_tally){0};
     kgen_status status = run_all(&r);
     kg_arena_free(&r.arena);

@@ -29,5 +29,5 @@ kgen_status kg_tune(const kg_campaign *campaign, const kg_settings *problem, kg_
 kgen_status kg_check(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally);
 
 /* The record of an attempt that ran on this device. It points into `attempt` too. */
-void kg_describe_attempt(const kg_template *t, const kg_device *device,
-                                const kg_attempt *attempt, kg_record_keys *keys);
+void kg_describe_attempt(const kg_template *t, const kg_device *device, const kg_attempt *attempt,
+                         kg_record_keys *keys);

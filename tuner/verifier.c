@@ -60,7 +60,8 @@ static kgen_status prepare(kg_verifier *v) {
     for (int dataset = 0; dataset < t->dataset_count; dataset++) {
         kgen_status status = compute_expected(v, dataset);
         if (status != KGEN_OK)
-            return kg_blame(status, "making the data '%s' or its reference", t->datasets[dataset].name);
+            return kg_blame(status, "making the data '%s' or its reference",
+                            t->datasets[dataset].name);
     }
     return kg_fixture_run(v->fixture, &t->check, NULL);
 }
@@ -113,10 +114,9 @@ static kgen_status inspect_outputs(kg_verifier *v, findings *on_device) {
             continue;
         KG_TRY(kg_buffer_check(device, &v->tensors[i], tensor->name));
         if (tensor->comparison.mode != KG_COMPARE_NONE)
-            KG_TRY(kg_probe_compare(v->session, v->pointers[i],
-                                    v->pointers[KG_FIRST_EXPECTED_POINTER + i],
-                                    &v->fixture->layouts[i], &tensor->comparison,
-                                    &on_device->differences[i]));
+            KG_TRY(kg_probe_compare(
+                v->session, v->pointers[i], v->pointers[KG_FIRST_EXPECTED_POINTER + i],
+                &v->fixture->layouts[i], &tensor->comparison, &on_device->differences[i]));
     }
     return kg_fixture_run(v->fixture, &t->check, v->pointers);
 }

@@ -42,8 +42,8 @@ static kgen_status compile(const worker *w, kg_arena *arena, const kg_settings *
         bool was_compiled;
         KG_TRY(kg_unit_generate(arena, t, schedule.stages[i], &schedule.geometries[i], target,
                                 variant->slots, &unit));
-        KG_TRY(kg_store_binary(w->session.store, arena, &unit, target, NULL, &binary,
-                               &was_compiled));
+        KG_TRY(
+            kg_store_binary(w->session.store, arena, &unit, target, NULL, &binary, &was_compiled));
     }
     return KGEN_OK;
 }

@@ -36,7 +36,9 @@ struct Exactly {
 } // namespace kgen::cpu
 
 #define KGEN_CALLER                                                                                \
-    kgen::cpu::Place { __builtin_FILE(), __builtin_LINE() }
+    kgen::cpu::Place {                                                                             \
+        __builtin_FILE(), __builtin_LINE()                                                         \
+    }
 
 #define threadIdx (kgen::cpu::running->thread)
 #define blockIdx (kgen::cpu::running->block)

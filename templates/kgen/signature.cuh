@@ -6,12 +6,12 @@ namespace kgen::signature {
 enum class Kind { pointer, float32, int32, int64, other };
 
 template <typename T>
-constexpr Kind kind = is_same<T, float>                    ? Kind::float32
-                      : is_same<T, i32> || is_same<T, u32> ? Kind::int32
-                      : is_same<T, i64> || is_same<T, u64> || is_same<T, long> ||
-                              is_same<T, unsigned long>
-                          ? Kind::int64
-                          : Kind::other;
+constexpr Kind kind =
+    is_same<T, float>                    ? Kind::float32
+    : is_same<T, i32> || is_same<T, u32> ? Kind::int32
+    : is_same<T, i64> || is_same<T, u64> || is_same<T, long> || is_same<T, unsigned long>
+        ? Kind::int64
+        : Kind::other;
 template <typename T>
 constexpr Kind kind<T *> = Kind::pointer;
 

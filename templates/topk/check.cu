@@ -56,7 +56,8 @@ KGEN_KERNEL topk_check(const Score *scores, const i32 *lengths, const i32 *page_
         expect(faults, length > k || column == j, "a short row is out of order", at);
         expect(faults, !values || same_bits(values[at], scores[column]), "a value is wrong", at);
         if (slots) {
-            int slot = page_table[row * pages + column / page_size] * page_size + column % page_size;
+            int slot =
+                page_table[row * pages + column / page_size] * page_size + column % page_size;
             expect(faults, slots[at] == slot, "a slot is wrong", at);
         }
         worst = worse_of(scores, worst, column);

@@ -78,7 +78,9 @@ struct Tile {
             scores[n] = has(n, end) ? load_once(mine + n * BLOCK) : ScoreVector{};
     }
 
-    __device__ bool has(int n, u32 end) const { return n * BLOCK < i32(end - first - threadIdx.x); }
+    __device__ bool has(int n, u32 end) const {
+        return n * BLOCK < i32(end - first - threadIdx.x);
+    }
 };
 
 struct TileContenders {
@@ -111,17 +113,17 @@ __device__ inline void keep_edge(Shared &shared, const Row &row, const Cut &cut)
         append_one(shared, &shared.candidate_count, CAPACITY, {bits, column});
 }
 
-// Adds the candidates of one part of a row to the list. The blocks of all parts draw the same sample,
-// so they agree on the cut without a word.
-__device__ inline void filter(Shared &shared, const Row &row, float aim, u32 part,
-                              u32 parts) {
+// Adds the candidates of one part of a row to the list. The blocks of all parts draw the same
+// sample, so they agree on the cut without a word.
+__device__ inline void filter(Shared &shared, const Row &row, float aim, u32 part, u32 parts) {
     constexpr u32 tile_vectors = BLOCK * LOADS;
     u32 share = (row.vectors + 8 * parts - 1) / (8 * parts) * 8; // whole cache lines
     u32 end = min(row.vectors, (part + 1) * share);
     bool all_fit = row.length <= CAPACITY;
 
     HeldVectors<SAMPLE> sample;
-    sample.start_loading(row, [&](u32 slot) { return all_fit ? no_vector : sampled_vector(row, slot); });
+    sample.start_loading(row,
+                         [&](u32 slot) { return all_fit ? no_vector : sampled_vector(row, slot); });
     Tile tile(row, part * share, end); // arrives while the sample is searched
     u64 last_rank = rank_of(minus_infinity_key, ~0u);
     if (!all_fit) {

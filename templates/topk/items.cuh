@@ -20,7 +20,8 @@ struct HeldVectors {
 #pragma unroll
         for (int n = 0; n < N; n++) {
             vectors[n] = choose(n * BLOCK + threadIdx.x);
-            scores[n] = vectors[n] < row.vectors ? load_once(row.body() + vectors[n]) : ScoreVector{};
+            scores[n] =
+                vectors[n] < row.vectors ? load_once(row.body() + vectors[n]) : ScoreVector{};
         }
     }
 
@@ -29,8 +30,8 @@ struct HeldVectors {
         for (int n = 0; n < N; n++)
 #pragma unroll
             for (int i = 0; i < VECTOR; i++)
-                keys[n][i] = key_of(to_float(scores[n].items[i])) |
-                             (vectors[n] < row.vectors ? 0 : no_key);
+                keys[n][i] =
+                    key_of(to_float(scores[n].items[i])) | (vectors[n] < row.vectors ? 0 : no_key);
     }
 
     template <typename Visit>

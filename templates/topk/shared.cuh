@@ -57,7 +57,7 @@ __device__ inline void append_passing(Shared &shared, u32 *counter, u32 room, co
         writer.put_if2(passed & bit, item.key, item.column);
         if (0)
 #endif
-        writer.put_if(passed & bit, item.key, item.column);
+            writer.put_if(passed & bit, item.key, item.column);
         bit <<= 1;
     });
 }

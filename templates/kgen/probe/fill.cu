@@ -12,7 +12,8 @@ template <typename T>
 __device__ T draw(int mode, u64 seed, i64 i, float a, float b) {
     if (mode == bits)
         return bit_cast<Vector<T, 8 / sizeof(T)>>(random_bits(seed, i)).items[0];
-    float x = mode == normal ? a + b * random_normal(seed, i) : a + (b - a) * random_uniform(seed, i);
+    float x =
+        mode == normal ? a + b * random_normal(seed, i) : a + (b - a) * random_uniform(seed, i);
     if constexpr (is_float<T>)
         return from_float<T>(x);
     else // rounding may have reached b, which an index must not
