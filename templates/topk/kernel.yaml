@@ -63,7 +63,6 @@ params:
     values: [1, 2, 3, 4, 5, 6, 8]
     default: "block < 1024 && idle_share == 0 && 2 * (shared_bytes + 1024) <= target.max_shared ? 2 : 1"
     help: resident blocks for each multiprocessor
-  wide: [0, 1]
   early: {values: [0, 1, 2], default: 2}
   run: {values: [32, 64, 128], default: 32, when: path != registers}
 

@@ -53,11 +53,7 @@ __device__ inline void append_passing(Shared &shared, u32 *counter, u32 room, co
     SharedWriter writer(shared.list() + start);
     bit = 1;
     items.for_each([&](auto item) {
-#if WIDE
-        writer.put_if2(passed & bit, item.key, item.column);
-        if (0)
-#endif
-            writer.put_if(passed & bit, item.key, item.column);
+        writer.put_if(passed & bit, item.key, item.column);
         bit <<= 1;
     });
 }
