@@ -1,0 +1,275 @@
+/* libkgen inside a CUDA app: its streams, contexts, graphs and threads. Needs a GPU and NVRTC. */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "backend/device.h"
+#include "tests/support/gpu_job.h"
+#include "tests/support/planting.h"
+
+/* A planted winner sends each shape down its own path. */
+static const struct {
+    const char *path;
+    topk_case shape;
+} paths[] = {{"registers", {.dims = {12, 8003, 2048, 0}}},
+             {"stream", {.dims = {12, 30011, 512, 64}}},
+             {"cluster", {.dims = {6, 100003, 2048, 0}}},
+             {"parts", {.dims = {6, 70001, 1024, 1}}}};
+
+enum { PATHS = KG_COUNT(paths), THREADS = 8, CAPTURE_GLOBAL = 0 };
+
+static kgen_store *store;
+static void *primary;
+static int gpu;
+
+static void open_gpu(void) {
+    assert_ok(gpu_app_open());
+    assert_ok(CU(cuDeviceGet, &gpu, 0));
+    assert_ok(CU(cuDevicePrimaryCtxRetain, &primary, gpu));
+    const char *database = scratch_path("gpu.db");
+    for (int i = 0; i < PATHS; i++) {
+        const int64_t *dims = paths[i].shape.dims;
+        const char *arguments = text_of("rows=%ld cols=%ld k=%ld page_size=%ld", dims[ROWS],
+                                        dims[COLS], dims[K], dims[PAGE_SIZE]);
+        planted winner = {"topk", "cuda:0", arguments, .params = text_of("path=%s", paths[i].path)};
+        if (plant(database, winner) != KGEN_OK)
+            print_message("skipping the %s path: %s\n", paths[i].path, kgen_error_message());
+    }
+    assert_ok(kgen_store_open(&store));
+    assert_ok(kgen_store_add(store, database, KGEN_DATABASE_LOCAL));
+}
+
+static kgen_kernel *open_topk(const char *device) {
+    kgen_kernel *kernel;
+    assert_ok(kgen_kernel_open(store, "topk", NULL, device, &kernel));
+    return kernel;
+}
+
+/* Every test starts here, and finds the primary context current. */
+static kgen_kernel *begin_on_gpu(void) {
+    int count;
+    if (kg_cuda_count(&count) == KGEN_ERROR_UNAVAILABLE) {
+        print_message("no GPU: %s\n", kgen_error_message());
+        skip();
+    }
+    if (!store)
+        open_gpu();
+    assert_ok(CU(cuCtxSetCurrent, primary));
+    return open_topk("cuda:0");
+}
+
+static int end_on_gpu(void **state) {
+    kgen_store_close(store);
+    if (primary)
+        kg_cu.cuDevicePrimaryCtxRelease_v2(gpu);
+    return close_scratch(state);
+}
+
+static void assert_current(void *context) {
+    void *current;
+    assert_ok(CU(cuCtxGetCurrent, &current));
+    assert_ptr_equal(current, context);
+}
+
+static void run_every_path(kgen_kernel *kernel, int offset) {
+    for (int i = 0; i < PATHS; i++) {
+        topk_case shape = paths[i].shape;
+        shape.offset = offset;
+        gpu_job *job = gpu_job_open(kernel, shape);
+        for (topk_data data = 0; data < DATA_COUNT; data++)
+            assert_ok(gpu_job_run(job, data, data));
+        gpu_job_close(job);
+    }
+}
+
+static void launches_on_the_callers_stream(void **state) {
+    (void)state;
+    kgen_kernel *kernel = begin_on_gpu();
+    run_every_path(kernel, 0);
+    kgen_kernel_close(kernel);
+}
+
+static void a_misaligned_pointer_works_or_is_refused(void **state) {
+    (void)state;
+    kgen_kernel *kernel = begin_on_gpu();
+    run_every_path(kernel, 1);
+    gpu_job *job = gpu_job_open(kernel, paths[0].shape);
+    job->tensors[SCORES] = (char *)job->tensors[SCORES] + 1;
+    assert_fails(kgen_launch(job->plan, &job->call), KGEN_ERROR_INVALID, "must be aligned");
+    gpu_job_close(job);
+    kgen_kernel_close(kernel);
+}
+
+static void serves_two_contexts_at_once(void **state) {
+    (void)state;
+    kgen_kernel *kernels[2] = {begin_on_gpu()};
+    void *contexts[2] = {primary};
+    assert_int_equal(gpu_app.create_context(&contexts[1], 0, gpu), 0);
+    kernels[1] = open_topk("cuda");
+    for (int path = 0; path < PATHS; path++) {
+        gpu_job *jobs[2];
+        for (int i = 0; i < 2; i++) {
+            assert_ok(CU(cuCtxSetCurrent, contexts[i]));
+            jobs[i] = gpu_job_open(kernels[i], paths[path].shape);
+            assert_ok(gpu_job_fill(jobs[i], DATA_SPREAD, i));
+            assert_ok(kgen_launch(jobs[i]->plan, &jobs[i]->call));
+        }
+        for (int i = 0; i < 2; i++) {
+            assert_ok(CU(cuCtxSetCurrent, contexts[i]));
+            assert_ok(gpu_job_check(jobs[i]));
+            gpu_job_close(jobs[i]);
+        }
+    }
+    kgen_kernel_close(kernels[0]);
+    kgen_kernel_close(kernels[1]);
+    assert_current(contexts[1]);
+    assert_int_equal(gpu_app.destroy_context(contexts[1]), 0);
+}
+
+static void another_current_context_is_refused_and_none_is_not(void **state) {
+    (void)state;
+    kgen_kernel *kernel = begin_on_gpu();
+    gpu_job *job = gpu_job_open(kernel, paths[0].shape);
+    assert_ok(gpu_job_fill(job, DATA_SPREAD, 1));
+
+    void *other;
+    kgen_plan *plan;
+    assert_ok(CU(cuCtxSetCurrent, NULL));
+    assert_int_equal(gpu_app.create_context(&other, 0, gpu), 0);
+    assert_fails(kgen_launch(job->plan, &job->call), KGEN_ERROR_INVALID, "context");
+    assert_ok(kgen_plan_open(kernel, paths[1].shape.dims, TOPK_DIMS, &plan));
+    kgen_plan_close(plan);
+    assert_current(other);
+    assert_int_equal(gpu_app.destroy_context(other), 0);
+
+    /* Contexts form a stack, and earlier tests may have left some on it. */
+    for (void *popped; kg_cu.cuCtxPopCurrent_v2(&popped) == 0 && popped;)
+        continue;
+    assert_ok(kgen_launch(job->plan, &job->call));
+    assert_current(NULL);
+    assert_ok(CU(cuCtxSetCurrent, primary));
+    assert_ok(gpu_job_check(job));
+    gpu_job_close(job);
+    kgen_kernel_close(kernel);
+}
+
+static void a_captured_launch_serves_any_lengths(void **state) {
+    (void)state;
+    kgen_kernel *kernel = begin_on_gpu();
+    for (int i = 0; i < PATHS; i++) {
+        gpu_job *job = gpu_job_open(kernel, paths[i].shape);
+        void *graph, *executable, *stream = job->call.stream;
+        kgen_plan *plan;
+        assert_ok(CU(cuStreamBeginCapture_v2, stream, CAPTURE_GLOBAL));
+        assert_ok(kgen_plan_open(kernel, job->host.dims, TOPK_DIMS, &plan));
+        assert_ok(kgen_launch(plan, &job->call));
+        assert_ok(kgen_launch(plan, &job->call));
+        kgen_plan_close(plan);
+        assert_ok(CU(cuStreamEndCapture, stream, &graph));
+        assert_ok(CU(cuGraphInstantiateWithFlags, &executable, graph, 0));
+        for (topk_data data = 0; data < DATA_COUNT; data++) {
+            assert_ok(gpu_job_fill(job, data, 100 + data));
+            assert_ok(CU(cuGraphLaunch, executable, stream));
+            assert_ok(gpu_job_check(job));
+        }
+        assert_ok(CU(cuGraphExecDestroy, executable));
+        assert_ok(CU(cuGraphDestroy, graph));
+        gpu_job_close(job);
+    }
+    kgen_kernel_close(kernel);
+}
+
+/* The consumer's `input` is the producer's `output`. Each round starts with poison there, so a
+ * consumer that reads before its producer has finished gives a wrong result. */
+static void chain(kgen_kernel *kernel, topk_case first, int output, topk_case second, int input) {
+    first.omit[LENGTHS] = true;
+    gpu_job *producer = gpu_job_open(kernel, first), *consumer = gpu_job_open(kernel, second);
+    assert_int_equal(producer->host.bytes[output], consumer->host.bytes[input]);
+    producer->tensors[output] = consumer->tensors[input];
+    kgen_call produce = producer->call;
+    produce.stream = consumer->call.stream;
+    for (int round = 0; round < 8; round++) {
+        assert_ok(gpu_job_fill(consumer, DATA_SPREAD, round));
+        assert_ok(gpu_job_fill(producer, round % 2 ? DATA_NARROW_BIN : DATA_SPREAD, 50 + round));
+        assert_ok(kgen_launch(producer->plan, &produce));
+        assert_ok(kgen_launch(consumer->plan, &consumer->call));
+        assert_ok(gpu_job_check(consumer));
+        assert_ok(gpu_job_check(producer));
+    }
+    gpu_job_close(producer);
+    gpu_job_close(consumer);
+}
+
+static void a_launch_sees_what_the_one_before_it_wrote(void **state) {
+    (void)state;
+    kgen_kernel *kernel = begin_on_gpu();
+    for (int i = 0; i < PATHS; i++) {
+        topk_case shape = paths[i].shape;
+        int64_t rows = shape.dims[ROWS];
+        topk_case narrower = {.dims = {rows, shape.dims[K], 100}, .omit[LENGTHS] = true};
+        chain(kernel, shape, VALUES, narrower, SCORES);
+        chain(kernel, (topk_case){.dims = {rows, shape.dims[COLS], 1}}, INDICES, shape, LENGTHS);
+    }
+    kgen_kernel_close(kernel);
+}
+
+typedef struct {
+    pthread_t thread;
+    kgen_kernel *kernel;
+    gpu_job *job;
+    char failure[KG_MESSAGE_BYTES];
+} worker;
+
+static kgen_status work(worker *w) {
+    KG_TRY(CU(cuCtxSetCurrent, primary));
+    for (topk_data data = 0; data < DATA_COUNT; data++) {
+        kgen_plan *plan;
+        KG_TRY(kgen_plan_open(w->kernel, w->job->host.dims, TOPK_DIMS, &plan));
+        kgen_status status = gpu_job_fill(w->job, data, 200 + data);
+        if (status == KGEN_OK)
+            status = kgen_launch(plan, &w->job->call);
+        kgen_plan_close(plan);
+        KG_TRY(status);
+        KG_TRY(gpu_job_check(w->job));
+    }
+    return KGEN_OK;
+}
+
+static void *run_worker(void *context) {
+    worker *w = context;
+    if (work(w) != KGEN_OK)
+        snprintf(w->failure, sizeof w->failure, "%s", kgen_error_message());
+    return NULL;
+}
+
+static void threads_share_a_kernel_and_its_plans(void **state) {
+    (void)state;
+    /* The threads get a kernel with no plans yet, so that they race to build them. */
+    kgen_kernel *sizing = begin_on_gpu(), *shared = open_topk("cuda");
+    static worker workers[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        workers[i] =
+            (worker){.kernel = shared, .job = gpu_job_open(sizing, paths[i % PATHS].shape)};
+    for (int i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]), 0);
+    for (int i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_join(workers[i].thread, NULL), 0);
+    for (int i = 0; i < THREADS; i++) {
+        assert_string_equal(workers[i].failure, "");
+        gpu_job_close(workers[i].job);
+    }
+    kgen_kernel_close(shared);
+    kgen_kernel_close(sizing);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(launches_on_the_callers_stream),
+        cmocka_unit_test(a_misaligned_pointer_works_or_is_refused),
+        cmocka_unit_test(a_launch_sees_what_the_one_before_it_wrote),
+        cmocka_unit_test(threads_share_a_kernel_and_its_plans),
+        cmocka_unit_test(serves_two_contexts_at_once),
+        cmocka_unit_test(another_current_context_is_refused_and_none_is_not),
+        cmocka_unit_test(a_captured_launch_serves_any_lengths),
+    };
+    return cmocka_run_group_tests(tests, open_scratch, end_on_gpu);
+}
