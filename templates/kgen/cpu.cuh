@@ -134,6 +134,7 @@ inline u32 atomic_add_alone(u32 *counter, u32 amount) {
     return atomicAdd(counter, amount);
 }
 
+template <bool as_pair>
 class SharedWriter {
     u32 *next;
 

@@ -106,30 +106,26 @@ __device__ inline u32 atomic_add_alone(u32 *counter, u32 amount) {
     return atomicAdd(counter + (opaque(threadIdx.z) >> 6), amount);
 }
 
+// In C++ a conditional store becomes a branch. One store of a pair is faster than two of a word,
+// but takes two more registers that must be neighbours.
+template <bool as_pair>
 class SharedWriter {
     u32 address;
 
   public:
     __device__ explicit SharedWriter(void *start) : address(u32(__cvta_generic_to_shared(start))) {}
 
-    __device__ void put_if2(u32 condition, u32 first, u32 second) {
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
-                     "  @p st.shared.v2.u32 [%0], {%2, %3};\n"
-                     "  @p add.u32 %0, %0, 8; }"
-                     : "+r"(address)
-                     : "r"(condition), "r"(first), "r"(second)
-                     : "memory");
-    }
-
-    // In C++ this becomes a branch, or costs a register pair and two moves.
     __device__ void put_if(u32 condition, u32 first, u32 second) {
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
-                     "  @p st.shared.u32 [%0], %2;\n"
-                     "  @p st.shared.u32 [%0 + 4], %3;\n"
-                     "  @p add.u32 %0, %0, 8; }"
-                     : "+r"(address)
-                     : "r"(condition), "r"(first), "r"(second)
-                     : "memory");
+#define KGEN_PUT_IF(stores)                                                                        \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; " stores " @p add.u32 %0, %0, 8; }"        \
+                 : "+r"(address)                                                                   \
+                 : "r"(condition), "r"(first), "r"(second)                                         \
+                 : "memory")
+        if constexpr (as_pair)
+            KGEN_PUT_IF("@p st.shared.v2.u32 [%0], {%2, %3};");
+        else
+            KGEN_PUT_IF("@p st.shared.u32 [%0], %2; @p st.shared.u32 [%0 + 4], %3;");
+#undef KGEN_PUT_IF
     }
 };
 

@@ -37,32 +37,23 @@ __device__ inline bool is_usable(u32 count, u32 k) {
     return count >= k && count <= CAPACITY;
 }
 
-// Neighbouring scores that move together make a sample less telling than its size says. A miss
-// shows by how much, so a corrected aim nearly always lands. After that the guessing ends.
-// It is kept out of line so that it takes no registers from the usual case.
-__device__ __noinline__ void recover_from_miss(Row row, Output out) {
-    constexpr int retries = 2;
-    Shared &shared = dynamic_shared<Shared>();
-    float aim = first_aim(row, out.k);
-#pragma unroll 1
-    for (int retry = 0; retry < retries; retry++) {
-        float wanted = 0.5f * float(out.k + CAPACITY);
-        aim *= fminf(quick_divide(wanted, float(shared.candidate_count + 1)), 4.0f);
-        __syncthreads();
-        forget_candidates(shared);
-        __syncthreads();
-        filter(shared, row, aim, 0, 1);
-        __syncthreads();
-        if (is_usable(shared.candidate_count, out.k))
-            return select(shared, HeldCandidates(shared), row, out);
-    }
-    select(shared, RowInMemory{row}, row, out);
+// After a miss, a better sample nearly always lands.
+__device__ inline void filter_again(Shared &shared, const Row &row, u32 k) {
+    __syncthreads();
+    forget_candidates(shared);
+    ScatteredSample sample(row);
+    Cut cut = guess_cut(shared, row, sample, k);
+    keep_part(shared, row, cut, Tile(row, 0, row.vectors), row.vectors);
+    keep_edge(shared, row, cut);
+    __syncthreads();
 }
 
-// The whole row has been filtered at the first aim, and a barrier has followed.
+// The whole row has been filtered once, and a barrier has followed.
 __device__ inline void select_from_candidates(Shared &shared, const Row &row, const Output &out) {
-    if (is_usable(shared.candidate_count, out.k))
-        select(shared, HeldCandidates(shared), row, out);
-    else
-        recover_from_miss(row, out);
+    if (__builtin_expect(!is_usable(shared.candidate_count, out.k), false)) {
+        filter_again(shared, row, out.k);
+        if (!is_usable(shared.candidate_count, out.k))
+            return select(shared, RowInMemory{row}, row, out);
+    }
+    select(shared, HeldCandidates(shared), row, out);
 }

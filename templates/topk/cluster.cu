@@ -16,19 +16,16 @@ KGEN_KERNEL topk_cluster(const Score *scores, const i32 *lengths, const i32 *pag
                          int pages) {
     Shared &shared = dynamic_shared<Shared>();
     u32 row_index = blockIdx.x / SPLIT, part = blockIdx.x % SPLIT;
-    if (EARLY == 1)
-        let_next_kernel_start();
     forget_candidates(shared);
     cluster_arrive();
     __syncthreads();
     wait_for_previous_kernel();
-    if (EARLY == 2)
-        let_next_kernel_start();
+    let_next_kernel_start();
     Row row(scores, lengths, row_index, cols);
     Output out = {indices, slots, values, page_table, page_size, pages, row_index, u32(k)};
     bool is_short = row.length <= out.k;
     if (!is_short)
-        filter(shared, row, first_aim(row, out.k), part, SPLIT);
+        filter(shared, row, out.k, part, SPLIT);
     __syncthreads();
     cluster_wait(); // the first block has started, and has cleared its counter
     if (part > 0)

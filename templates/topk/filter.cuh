@@ -4,33 +4,7 @@
 #pragma once
 
 #include "bucket.cuh"
-#include "items.cuh"
-
-// The sample is runs of neighbouring vectors, one run from each of many equal stretches.
-constexpr u32 run_vectors = sizeof(ScoreVector) < RUN ? RUN / sizeof(ScoreVector) : 1;
-constexpr u32 sample_runs = BLOCK * SAMPLE / run_vectors;
-
-__device__ inline u32 sample_size(const Row &row) {
-    return min(row.vectors / run_vectors, sample_runs) * run_vectors * VECTOR;
-}
-
-__device__ inline u32 sampled_vector(const Row &row, u32 slot) {
-    u32 run = slot / run_vectors, row_runs = row.vectors / run_vectors;
-    u32 begin = u32(u64(run) * row_runs / sample_runs);
-    u32 end = u32(u64(run + 1) * row_runs / sample_runs);
-    u32 scattered = begin + __umulhi(run * 0x9e3779b9, end - begin);
-    return begin < end ? scattered * run_vectors + slot % run_vectors : no_vector;
-}
-
-// How many candidates to aim for. The square root of a sampled count has a deviation of one half
-// whatever the count, so aim midway between the roots of too few and too many, or seven deviations
-// above too few if that is less.
-__device__ inline float first_aim(const Row &row, u32 k) {
-    float too_few = quick_sqrt(float(k)), too_many = sqrtf(float(CAPACITY));
-    float deviation = 0.5f * quick_sqrt(quick_divide(float(row.length), float(sample_size(row))));
-    float root = fminf(0.5f * (too_few + too_many), too_few + 7 * deviation);
-    return root * root;
-}
+#include "samples.cuh"
 
 // A limit on rank, put so that testing a score takes one float comparison.
 struct Cut {
@@ -72,7 +46,7 @@ struct Tile {
     u32 first;
 
     __device__ Tile(const Row &row, u32 first, u32 end) : first(first) {
-        const ScoreVector *mine = row.body() + (first + threadIdx.x);
+        const ScoreVector *mine = row.body() + opaque(first + threadIdx.x); // one address for all
 #pragma unroll
         for (int n = 0; n < LOADS; n++)
             scores[n] = has(n, end) ? load_once(mine + n * BLOCK) : ScoreVector{};
@@ -101,45 +75,55 @@ struct TileContenders {
     }
 };
 
-__device__ inline void keep_tile(Shared &shared, const Row &row, const Cut &cut, const Tile &tile,
+// Adds the candidates from `tile` up to the vector `end` to the list.
+__device__ inline void keep_part(Shared &shared, const Row &row, const Cut &cut, Tile tile,
                                  u32 end) {
-    TileContenders contenders = {tile, cut, opaque(row.column_of(tile.first + threadIdx.x)), end};
-    append_passing(shared, &shared.candidate_count, CAPACITY, contenders, makes_the_cut);
+#pragma unroll 1
+    while (tile.first < end) {
+        Tile next(row, tile.first + BLOCK * LOADS, end);
+        u32 first_column = opaque(row.column_of(tile.first + threadIdx.x));
+        append_passing<(BLOCK * KGEN_OCCUPANCY < 1024)>(
+            shared, &shared.candidate_count, CAPACITY, TileContenders{tile, cut, first_column, end},
+            makes_the_cut);
+        tile = next;
+    }
 }
 
 __device__ inline void keep_edge(Shared &shared, const Row &row, const Cut &cut) {
+    if (!row.has_edge())
+        return;
     u32 column = row.edge_column(), bits = bit_cast<u32>(to_float(row.scores[column]));
     if (makes_the_cut({bits, column, cut.bar_for(column, 1)}))
         append_one(shared, &shared.candidate_count, CAPACITY, {bits, column});
 }
 
+// The square root of a sampled count has a deviation of one half whatever the count. So aim midway
+// between the roots of too few and too many candidates, or seven deviations above too few if that
+// is less.
+template <typename Sample>
+__device__ inline Cut guess_cut(Shared &shared, const Row &row, const Sample &sample, u32 k) {
+    float size = float(Sample::size(row)), share = quick_divide(size, float(row.length));
+    float too_few = quick_sqrt(float(k) * share), too_many = quick_sqrt(float(CAPACITY) * share);
+    float root = fminf(0.5f * (too_few + too_many), too_few + 7 * 0.5f);
+    u32 depth = u32(fminf(root * root + 1, size));
+    return Cut::through(find_bucket(shared, sample, row.length, depth, depth / 8 + 1).last);
+}
+
 // Adds the candidates of one part of a row to the list. The blocks of all parts draw the same
 // sample, so they agree on the cut without a word.
-__device__ inline void filter(Shared &shared, const Row &row, float aim, u32 part, u32 parts) {
-    constexpr u32 tile_vectors = BLOCK * LOADS;
+__device__ inline void filter(Shared &shared, const Row &row, u32 k, u32 part, u32 parts) {
     u32 share = (row.vectors + 8 * parts - 1) / (8 * parts) * 8; // whole cache lines
     u32 end = min(row.vectors, (part + 1) * share);
     bool all_fit = row.length <= CAPACITY;
 
-    HeldVectors<SAMPLE> sample;
-    sample.start_loading(row,
-                         [&](u32 slot) { return all_fit ? no_vector : sampled_vector(row, slot); });
+    QuickSample sample(row, !all_fit);
     Tile tile(row, part * share, end); // arrives while the sample is searched
-    u64 last_rank = rank_of(minus_infinity_key, ~0u);
+    Cut cut = Cut::through(rank_of(minus_infinity_key, ~0u));
     if (!all_fit) {
-        float size = float(sample_size(row));
-        u32 depth = u32(fminf(aim * quick_divide(size, float(row.length)) + 1, size));
         sample.make_keys(row);
-        last_rank = find_bucket(shared, sample, row.length, depth, depth / 8 + 1).last;
+        cut = guess_cut(shared, row, sample, k);
     }
-    Cut cut = Cut::through(last_rank);
-
-#pragma unroll 1
-    while (tile.first < end) {
-        Tile next(row, tile.first + tile_vectors, end);
-        keep_tile(shared, row, cut, tile, end);
-        tile = next;
-    }
-    if (part == 0 && row.has_edge())
+    keep_part(shared, row, cut, tile, end);
+    if (part == 0)
         keep_edge(shared, row, cut);
 }

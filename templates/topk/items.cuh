@@ -3,7 +3,7 @@
 
 #include "row.cuh"
 
-constexpr u32 no_vector = 0xffffffff;
+constexpr u32 nowhere = 0xffffffff;
 
 // N vectors for each thread, in registers.
 template <int N>

@@ -63,8 +63,6 @@ params:
     values: [1, 2, 3, 4, 5, 6, 8]
     default: "block < 1024 && idle_share == 0 && 2 * (shared_bytes + 1024) <= target.max_shared ? 2 : 1"
     help: resident blocks for each multiprocessor
-  early: {values: [0, 1, 2], default: 2}
-  run: {values: [32, 64, 128], default: 32, when: path != registers}
 
 let:
   least_pages: "page_size > 0 ? ceil_div(cols, page_size) : 0"
@@ -104,8 +102,8 @@ constraints:
   - prefer: path == registers || sampled >= safe_sample || capacity == 8192 && sampled >= 8192
   - prefer: path == registers || sample == 1 || sampled < 4 * safe_sample
   - prefer: blocks == rows || blocks <= 4 * target.multiprocessors && cols >= split * block * held
-  # More resident blocks than the grid can fill, or than the registers allow, only cause spills.
-  - prefer: occupancy <= ceil_div(blocks, target.multiprocessors)
+  # More resident blocks than two launches can fill, or than the registers allow, only cause spills.
+  - prefer: occupancy <= ceil_div(2 * blocks, target.multiprocessors)
   - prefer: "65536 / (occupancy * block) >= 20 + (path == registers ? held : max(2 * held, 2 * capacity / block))"
 
 workspace:

@@ -5,17 +5,14 @@
 KGEN_KERNEL topk_parts_filter(const Score *scores, const i32 *lengths, Item *part_lists,
                               u32 *part_counts, int cols, int k) {
     Shared &shared = dynamic_shared<Shared>();
-    if (EARLY == 1)
-        let_next_kernel_start();
     forget_candidates(shared);
     __syncthreads();
     wait_for_previous_kernel();
-    if (EARLY == 2)
-        let_next_kernel_start();
+    let_next_kernel_start();
     Row row(scores, lengths, blockIdx.x / SPLIT, cols);
     if (row.length <= u32(k))
         return;
-    filter(shared, row, first_aim(row, k), blockIdx.x % SPLIT, SPLIT);
+    filter(shared, row, k, blockIdx.x % SPLIT, SPLIT);
     __syncthreads();
 
     u32 count = shared.candidate_count;

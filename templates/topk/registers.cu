@@ -31,11 +31,8 @@ KGEN_KERNEL topk_registers(const Score *scores, const i32 *lengths, const i32 *p
                            i32 *indices, i32 *slots, Score *values, int cols, int k, int page_size,
                            int pages) {
     Shared &shared = dynamic_shared<Shared>();
-    if (EARLY == 1)
-        let_next_kernel_start();
     wait_for_previous_kernel();
-    if (EARLY == 2)
-        let_next_kernel_start();
+    let_next_kernel_start();
     Row row(scores, lengths, blockIdx.x, cols);
     Output out = {indices, slots, values, page_table, page_size, pages, blockIdx.x, u32(k)};
     if (row.length <= out.k)

@@ -9,7 +9,7 @@ constexpr u32 unlimited = 0xffffffff;
 // Lists the items that pass `test` as chosen.
 template <typename Items, typename Test>
 __device__ inline void choose(Shared &shared, const Items &items, Test test) {
-    append_passing(shared, &shared.chosen_count, unlimited, items, test);
+    append_passing<true>(shared, &shared.chosen_count, unlimited, items, test);
 }
 
 template <typename Test>

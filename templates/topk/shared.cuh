@@ -37,7 +37,7 @@ __device__ inline u32 reserve(u32 *counter, u32 count) {
 
 // Appends those of a thread's items that pass `test` to the list, which `counter` fills. All lanes
 // of the wave must call it. Items past `room` are counted but not kept, so an overflow shows.
-template <typename Items, typename Test>
+template <bool has_spare_registers, typename Items, typename Test>
 __device__ inline void append_passing(Shared &shared, u32 *counter, u32 room, const Items &items,
                                       Test test) {
     u32 passed = 0, bit = 1;
@@ -50,7 +50,7 @@ __device__ inline void append_passing(Shared &shared, u32 *counter, u32 room, co
     u32 count = __popc(passed), start = reserve(counter, count);
     if (start + count > room)
         return;
-    SharedWriter writer(shared.list() + start);
+    SharedWriter<has_spare_registers> writer(shared.list() + start);
     bit = 1;
     items.for_each([&](auto item) {
         writer.put_if(passed & bit, item.key, item.column);
