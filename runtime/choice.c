@@ -111,8 +111,8 @@ static const rival *take_best(contest *c) {
     return taken;
 }
 
-static kgen_status is_known_wrong(kgen_store *store, const kg_template *t, const kg_device *device,
-                                  const kg_settings *variant, bool *is_wrong) {
+kgen_status kg_is_known_wrong(kgen_store *store, const kg_template *t, const kg_device *device,
+                              const kg_settings *variant, bool *is_wrong) {
     kg_record_keys *keys;
     KG_KEEP(keys, malloc(sizeof *keys));
     kg_record_keys_of(t, device, variant, keys);
@@ -128,9 +128,8 @@ static kgen_status hold_contest(contest *c, const kg_record *like, kg_choice *ch
             (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST, .is_stale = r->is_stale};
         snprintf(choice->timed_with, sizeof choice->timed_with, "%s", r->compiler);
         KG_TRY(kg_variant_parse(c->t, &c->device->target, c->problem, r->params, &choice->variant));
-        bool is_wrong = false;
-        if (!is_exact(r) || r->is_stale)
-            KG_TRY(is_known_wrong(c->store, c->t, c->device, &choice->variant, &is_wrong));
+        bool is_wrong;
+        KG_TRY(kg_is_known_wrong(c->store, c->t, c->device, &choice->variant, &is_wrong));
         *found = !is_wrong;
     }
     return KGEN_OK;
@@ -152,7 +151,7 @@ kgen_status kg_choose_default(kgen_store *store, const kg_template *t, const kg_
     if (status != KGEN_OK)
         return kg_blame(status, "the default variant of %s does not fit this shape", t->name);
     bool is_wrong;
-    KG_TRY(is_known_wrong(store, t, device, &choice->variant, &is_wrong));
+    KG_TRY(kg_is_known_wrong(store, t, device, &choice->variant, &is_wrong));
     if (is_wrong)
         return kg_fail(KGEN_ERROR_WRONG,
                        "the default variant of %s gave wrong results when it was tuned, and no "

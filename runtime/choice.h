@@ -18,13 +18,18 @@ typedef struct {
 } kg_choice;
 
 /* The exact winner, else the nearest that is legal and preferred, else the default. A variant that
- * a database knows to be wrong is passed over, unless this very version won with it here. */
+ * a database knows to be wrong is passed over. */
 kgen_status kg_choose(kgen_store *store, const kg_template *t, const kg_device *device,
                       const kg_settings *problem, kg_choice *choice);
 
 /* The default variant, unless a database knows it to be wrong. */
 kgen_status kg_choose_default(kgen_store *store, const kg_template *t, const kg_device *device,
                               const kg_settings *problem, kg_choice *choice);
+
+/* Whether it ever gave a wrong result with this source, these options and this architecture. Any
+ * shape counts: a race that shows on one shape may only have been lucky on another. */
+kgen_status kg_is_known_wrong(kgen_store *store, const kg_template *t, const kg_device *device,
+                              const kg_settings *variant, bool *is_wrong);
 
 /* A database record's keys for a variant on a device, with the text that they point to. */
 typedef struct {

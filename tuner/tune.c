@@ -1,6 +1,7 @@
 #include "tuner/tune.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -104,9 +105,25 @@ static kgen_status fill_batch(run *r, kg_attempt *batch, int room, int *count) {
     return KGEN_OK;
 }
 
+/* The runtime would pass over such a winner. */
+static kgen_status reject_if_known_wrong(const run *r, kg_attempt *attempt) {
+    const kg_campaign *c = r->campaign;
+    bool is_wrong;
+    KG_TRY(kg_is_known_wrong(c->store, r->t, c->config->device, &attempt->variant, &is_wrong));
+    if (is_wrong) {
+        attempt->outcome = KG_OUTCOME_WRONG;
+        attempt->time = (kg_time){0};
+        snprintf(attempt->message, sizeof attempt->message,
+                 "it passed now, but gave wrong results in an earlier trial");
+    }
+    return KGEN_OK;
+}
+
 static kgen_status run_trial(run *r, kg_attempt *attempt) {
     const kg_campaign *c = r->campaign;
     KG_TRY(kg_crew_try(c->crew, attempt, true, r->is_tuning ? TRIAL_SAMPLES : 0));
+    if (r->is_tuning && attempt->outcome == KG_OUTCOME_OK)
+        KG_TRY(reject_if_known_wrong(r, attempt));
     bool passed = attempt->outcome == KG_OUTCOME_OK;
     if (r->tally->trials < r->seed_count)
         r->seed_passed[r->tally->trials] = passed;
