@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/replace.h"
+
 static kgen_status read_dtype(const char *name, kg_layout *layout) {
     /* These have no dtype of their own here, and are taken as their bytes. */
     bool is_bytes = strncasecmp(name, "F8_", 3) == 0 || strcasecmp(name, "BOOL") == 0;
@@ -101,14 +103,19 @@ static json_t *describe(const kg_layout *layout, size_t offset) {
                      (json_int_t)offset, (json_int_t)(offset + layout->bytes));
 }
 
-static bool write_all(FILE *file, const char *header, const cli_tensor *tensors, int count) {
-    uint64_t length = strlen(header) + -strlen(header) % 8;
+typedef struct {
+    const char *header;
+    const cli_tensor *tensors;
+    int count;
+} contents;
+
+static void write_contents(FILE *file, const void *context) {
+    const contents *c = context;
+    uint64_t length = strlen(c->header) + -strlen(c->header) % 8;
     fwrite(&length, sizeof length, 1, file);
-    fprintf(file, "%-*s", (int)length, header);
-    for (int i = 0; i < count; i++)
-        fwrite(tensors[i].data, 1, tensors[i].layout.bytes, file);
-    bool failed = ferror(file);
-    return fclose(file) == 0 && !failed;
+    fprintf(file, "%-*s", (int)length, c->header);
+    for (int i = 0; i < c->count; i++)
+        fwrite(c->tensors[i].data, 1, c->tensors[i].layout.bytes, file);
 }
 
 kgen_status cli_safetensors_write(const char *path, const cli_tensor *tensors, int count) {
@@ -121,10 +128,7 @@ kgen_status cli_safetensors_write(const char *path, const cli_tensor *tensors, i
     json_decref(header);
     if (!text)
         return kg_no_memory();
-    FILE *file = fopen(path, "wbe");
-    kgen_status status = file && write_all(file, text, tensors, count)
-                             ? KGEN_OK
-                             : kg_fail(KGEN_ERROR_SYSTEM, "cannot write %s: %m", path);
+    kgen_status status = cli_replace_file(path, write_contents, &(contents){text, tensors, count});
     free(text);
     return status;
 }
