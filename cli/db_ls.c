@@ -1,4 +1,5 @@
 #include <string.h>
+#include <strings.h>
 
 #include "backend/compiler.h"
 #include "backend/targets.h"
@@ -28,7 +29,8 @@ static kgen_status show(void *context, const kg_record *w) {
     listing *l = context;
     const cli_line *line = l->line;
     bool is_loaded = l->t && strcmp(l->t->name, w->template_name) == 0;
-    if ((line->name_count > 0 && !is_loaded) || (line->arch && strcmp(line->arch, w->arch) != 0))
+    if ((line->name_count > 0 && !is_loaded) ||
+        (line->arch && strcasecmp(line->arch, w->arch) != 0))
         return KGEN_OK;
     if (!is_loaded && kg_is_builtin(w->template_name)) {
         kg_template_free(l->t);

@@ -34,6 +34,15 @@ static int match(const cli_command *command, int count, char **words) {
     return 0;
 }
 
+static int exit_status_for(kgen_status status) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == KGEN_OK)
+        status = kg_fail(KGEN_ERROR_SYSTEM, "cannot write to standard output");
+    if (status == KGEN_OK)
+        return EXIT_DONE;
+    fprintf(stderr, "kgen: %s\n", kgen_error_message());
+    return status == KGEN_ERROR_INVALID ? EXIT_BAD_INPUT : EXIT_FAILED;
+}
+
 static int run_command(const cli_command *command, int argc, char **argv) {
     kg_arena arena = {0};
     cli_line line = {.arena = &arena};
@@ -47,12 +56,7 @@ static int run_command(const cli_command *command, int argc, char **argv) {
     else
         status = command->run(&line);
     kg_arena_free(&arena);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == KGEN_OK)
-        status = kg_fail(KGEN_ERROR_SYSTEM, "cannot write to standard output");
-    if (status == KGEN_OK)
-        return EXIT_DONE;
-    fprintf(stderr, "kgen: %s\n", kgen_error_message());
-    return status == KGEN_ERROR_INVALID ? EXIT_BAD_INPUT : EXIT_FAILED;
+    return exit_status_for(status);
 }
 
 static bool is_help(const char *word) {
@@ -63,8 +67,10 @@ int main(int argc, char **argv) {
     const char *first = argc > 1 ? argv[1] : "";
     if (strcmp(first, KG_WORKER_COMMAND) == 0)
         return kg_worker_main();
-    if (strcmp(first, "--version") == 0)
-        return printf("kgen %s\n", kgen_version()) < 0 ? EXIT_FAILED : EXIT_DONE;
+    if (strcmp(first, "--version") == 0) {
+        printf("kgen %s\n", kgen_version());
+        return exit_status_for(KGEN_OK);
+    }
     int skipped = is_help(first) ? 2 : 1;
     for (int i = 0; i < KG_COUNT(commands); i++) {
         int used = match(commands[i], argc - skipped, argv + skipped);
@@ -75,7 +81,7 @@ int main(int argc, char **argv) {
     }
     if (is_help(first) || (strcmp(first, "db") == 0 && argc == 3 && is_help(argv[2]))) {
         print_overview(stdout);
-        return EXIT_DONE;
+        return exit_status_for(KGEN_OK);
     }
     if (argc > 1)
         fprintf(stderr, "kgen: '%s' is not a whole command\n\n", first);

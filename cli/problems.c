@@ -9,7 +9,6 @@ typedef struct {
     const kg_target *target;
     const kg_shapes *defaults;
     cli_problems *problems;
-    int combinations;
 } expansion;
 
 static kgen_status too_many(void) {
@@ -52,7 +51,8 @@ static kgen_status add_combination(const expansion *e, const char *given) {
 
 static kgen_status expand(expansion *e, int pair, const char *given) {
     if (pair == e->line->pair_count)
-        return ++e->combinations > CLI_MAX_PROBLEMS ? too_many() : add_combination(e, given);
+        return ++e->problems->combinations > CLI_MAX_PROBLEMS ? too_many()
+                                                              : add_combination(e, given);
     const char *word = e->line->pairs[pair], *value = strchr(word, '=') + 1, *longer;
     int key_length = (int)(value - word);
     if (strchr(value, '=')) { /* several pairs in one word */
@@ -73,17 +73,19 @@ kgen_status cli_expand_problems(const cli_line *line, const kg_template *t, cons
                                 const kg_shapes *defaults, cli_problems *problems) {
     if (line->pair_count > KG_MAX_SLOTS)
         return kg_invalid("that is more than %d arguments", KG_MAX_SLOTS);
-    problems->count = 0;
+    *problems = (cli_problems){0};
     KG_NEW(line->arena, problems->items, CLI_MAX_PROBLEMS);
-    return expand(&(expansion){line, t, target, defaults, problems, 0}, 0, "");
+    return expand(&(expansion){line, t, target, defaults, problems}, 0, "");
 }
 
 kgen_status cli_one_problem(const cli_line *line, const kg_template *t, const kg_target *target,
                             kg_settings *problem) {
     cli_problems problems;
     KG_TRY(cli_expand_problems(line, t, target, &(kg_shapes){0}, &problems));
+    if (problems.combinations > 1)
+        return kg_invalid("this command takes one value for each key");
     *problem = problems.items[0];
-    return problems.count == 1 ? KGEN_OK : kg_invalid("this command takes one value for each key");
+    return KGEN_OK;
 }
 
 const kg_shapes *cli_default_shapes(const kg_template *t, const kg_target *target) {

@@ -8,6 +8,7 @@ enum { CLI_MAX_PROBLEMS = 4096 };
 typedef struct {
     kg_settings *items;
     int count;
+    int combinations; /* of the values given; they may repeat a problem, or differ in a scalar */
 } cli_problems;
 
 /* Every combination of the values in key=v1,v2. One that lacks a required argument is laid over

@@ -116,9 +116,10 @@ static kgen_status take_scalars(const kg_template *t, const kgen_call *call, dou
     if (call->scalar_count > (size_t)t->scalar_count)
         return kg_invalid("%s has %d scalars, not %zu", t->name, t->scalar_count,
                           call->scalar_count);
+    if (call->scalar_count > 0 && !call->scalars)
+        return kg_invalid("scalar_count is %zu, but scalars is NULL", call->scalar_count);
     for (int i = 0; i < t->scalar_count; i++) {
-        bool is_given = call->scalars && (size_t)i < call->scalar_count;
-        scalars[i] = is_given ? call->scalars[i] : t->scalars[i].fallback;
+        scalars[i] = (size_t)i < call->scalar_count ? call->scalars[i] : t->scalars[i].fallback;
         KG_TRY(kg_scalar_check(&t->scalars[i], scalars[i]));
     }
     return KGEN_OK;

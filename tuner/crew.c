@@ -63,7 +63,10 @@ static kgen_status start_if_needed(kg_process *process, const kg_worker_setup *s
 static kgen_status brief_runner(kg_crew *crew) {
     KG_TRY(start_if_needed(&crew->runner, &crew->running));
     kg_process_send(&crew->runner, &crew->problem);
-    return expect_success(&crew->runner);
+    kgen_status status = expect_success(&crew->runner);
+    if (status != KGEN_OK && crew->runner.id == 0) /* it died, so it could not say where */
+        return kg_blame(status, "making the test data or running the reference");
+    return status;
 }
 
 kgen_status kg_crew_take_problem(kg_crew *crew, const kg_settings *problem) {
