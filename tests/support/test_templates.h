@@ -1,0 +1,7 @@
+/* The templates in tests/templates. */
+#pragma once
+
+#define SCALE "tests/templates/scale"
+#define FAULTY "tests/templates/faulty"
+
+enum { SCALE_X, SCALE_BIAS, SCALE_Y, SCALE_CALLS, SCALE_TENSORS };

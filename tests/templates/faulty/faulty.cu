@@ -1,0 +1,41 @@
+#if FLAW == FLAW_SYNTAX
+#error this variant does not compile
+#endif
+
+__device__ void spin(int turns) {
+    for (volatile int turn = 0; turn < turns || FLAW == FLAW_HANG; turn = turn % turns + 1) {
+    }
+}
+
+KGEN_KERNEL faulty(float *x, float *y, float *total, float *scratch, int n) {
+    // The last thread of the block writes last only if the threads run in order.
+    if (FLAW == FLAW_RACE)
+        scratch[1] = threadIdx.x;
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return;
+    spin(FLAW == FLAW_NONE ? 100000 : 1);
+    for (int i = 0; i < n; i++) {
+        if (total[i] >= 10 || FLAW == FLAW_CRASH) // a second run on the same tensor
+            __builtin_trap();
+        if (FLAW != FLAW_UNWRITTEN || i != 1)
+            y[i] = 2 * x[i];
+        total[i] += FLAW == FLAW_IN_PLACE ? 11 : 10;
+    }
+    if (FLAW == FLAW_INEXACT || (FLAW == FLAW_ON_ZEROS && x[0] == 0) ||
+        (FLAW == FLAW_ON_ODD_SIZES && n % 2) ||
+        (FLAW == FLAW_ON_MISALIGNED && reinterpret_cast<size_t>(x) % 16) ||
+        (FLAW == FLAW_TRUSTS_WORKSPACE && scratch[0] != 0) ||
+        (FLAW == FLAW_RACE && scratch[1] != blockDim.x - 1))
+        y[0] += 0.01f;
+    if (FLAW == FLAW_GIVES_NAN)
+        y[0] = __builtin_nanf("");
+    if (FLAW == FLAW_OVERRUN)
+        y[n] = 0;
+    if (FLAW == FLAW_UNDERRUN)
+        total[-1] = 0;
+    if (FLAW == FLAW_WORKSPACE_OVERRUN)
+        scratch[64] = 0;
+    if (FLAW == FLAW_CHANGES_INPUT)
+        x[n - 1] += 1;
+}

@@ -1,0 +1,155 @@
+/* Wrong never wins. Workers are the kgen executable again, so these tests go through it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/command.h"
+#include "tests/support/test_templates.h"
+#include "tuner/timer.h"
+
+#define ON_CPU " --arch cpu --jobs 2 --json"
+
+/* A copy of a database with every binary so far, and no results. */
+static const char *fresh_database(void) {
+    static const char *latest;
+    static int count;
+    const char *path = scratch_path(text_of("%d.db", count++));
+    if (latest) {
+        query(latest, "VACUUM INTO '%s'", path);
+        query(path, "DELETE FROM winners; DELETE FROM trials");
+    }
+    return latest = path;
+}
+
+static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **state) {
+    (void)state;
+    static const struct {
+        const char *flaw, *outcome, *cause;
+    } failures[] = {
+        {"inexact", "wrong", "'y' differs from the reference in 1 elements, such as element 0"},
+        {"gives_nan", "wrong", "'y' differs"},
+        {"on_zeros", "wrong", "on the data 'zeros'"},
+        {"on_odd_sizes", "wrong", "'y' differs"},
+        {"on_misaligned", "wrong", "aligned only as"},
+        {"unwritten", "wrong", "such as element 1"},
+        {"in_place", "wrong", "'total' differs"},
+        {"overrun", "wrong", "past the end of 'y'"},
+        {"underrun", "wrong", "before the start of 'total'"},
+        {"workspace_overrun", "wrong", "past the end of 'the workspace'"},
+        {"trusts_workspace", "wrong", "'y' differs"},
+        {"changes_input", "wrong", "changed the input 'x'"},
+        {"race", "wrong", "'y' differs"},
+        {"crash", "crash", "the worker died"},
+        {"hang", "timeout", "did not end within 4 s"},
+        {"syntax", "compile", "this variant does not compile"},
+    };
+    const char *db = fresh_database();
+    ran tuned =
+        exits_with(0, shell("kgen tune " FAULTY ON_CPU " --trials 99 --timeout 4s --db %s", db));
+    /* It traps unless its in-place tensor is restored before each run, the timed ones too. */
+    assert_string_equal(printed(tuned, "variant.flaw"), "none");
+    assert_string_equal(printed(tuned, "rejected"), text_of("%d", KG_COUNT(failures)));
+    assert_string_equal(query(db, "SELECT params FROM winner_results"), "{\"flaw\":\"none\"}\n");
+    for (int i = 0; i < KG_COUNT(failures); i++) {
+        const char *trials = query(db,
+                                   "SELECT printf('%%s %%s %%d: %%s', outcome, verified, samples, "
+                                   "message) FROM trial_results WHERE params = '{\"flaw\":\"%s\"}'",
+                                   failures[i].flaw);
+        assert_contains(trials, text_of("%s none 0: ", failures[i].outcome));
+        assert_contains(trials, failures[i].cause);
+    }
+}
+
+static void a_winner_that_proves_wrong_on_another_shape_never_wins_again(void **state) {
+    (void)state;
+    const char *db = fresh_database();
+    const char *tune = text_of("kgen tune " FAULTY ON_CPU " --db %s --variant flaw=", db);
+    const char *bench = text_of("kgen bench " FAULTY " n=8 --arch cpu --json --db %s", db);
+    exits_with(0, shell("%son_odd_sizes n=8", tune));
+    assert_string_equal(printed(exits_with(0, shell("%s", bench)), "chosen"), "exact");
+
+    ran failed = exits_with(1, shell("%son_odd_sizes n=9", tune));
+    assert_contains(failed.err, "no variant passed");
+    assert_string_equal(failed.out, "");
+    assert_string_equal(printed(exits_with(0, shell("%s", bench)), "variant.flaw"), "none");
+    /* A race may well pass the next time, so passing again does not clear it. */
+    assert_contains(exits_with(1, shell("%son_odd_sizes n=8", tune)).err, "an earlier trial");
+}
+
+static void check_and_bench_fail_on_a_wrong_variant_and_record_nothing(void **state) {
+    (void)state;
+    const char *db = fresh_database();
+    ran checked =
+        exits_with(1, shell("kgen check " FAULTY ON_CPU " --variant flaw=overrun --db %s", db));
+    assert_string_equal(printed(checked, "failed"), "1");
+    assert_contains(checked.err, "past the end of 'y'");
+    ran benched = exits_with(
+        1, shell("kgen bench " FAULTY " --arch cpu --variant flaw=on_zeros --db %s", db));
+    assert_contains(benched.err, "on the data 'zeros'");
+    assert_string_equal(benched.out, "");
+    assert_string_equal(query(db, "SELECT count(*) FROM trials"), "0\n");
+}
+
+static const char *order_of_trials(int seed, int jobs) {
+    const char *db = fresh_database();
+    exits_with(0,
+               shell("kgen tune " SCALE " n=8 --arch cpu --trials 12 --seed %d --jobs %d --db %s",
+                     seed, jobs, db));
+    assert_string_equal(query(db, "SELECT count(DISTINCT variant_id) FROM trials"), "12\n");
+    return query(db, "SELECT params FROM trial_results ORDER BY id LIMIT 12");
+}
+
+static void the_seed_alone_fixes_the_opening_trials(void **state) {
+    (void)state;
+    const char *order = order_of_trials(5, 2), *fallback = "{\"vector\":2,\"label\":0}";
+    assert_memory_equal(order, fallback, strlen(fallback));
+    assert_string_equal(order_of_trials(5, 1), order);
+    assert_string_not_equal(order_of_trials(6, 2), order);
+}
+
+static void a_spent_budget_still_gives_each_shape_a_winner(void **state) {
+    (void)state;
+    const char *db = fresh_database();
+    exits_with(0, shell("kgen tune " SCALE " n=7,8 --budget 0.001ms" ON_CPU " --db %s", db));
+    assert_string_equal(query(db, "SELECT count(*) FROM winners"), "2\n");
+}
+
+static void a_fault_of_the_template_is_not_blamed_on_a_variant(void **state) {
+    (void)state;
+    static const struct {
+        const char *edit;
+        int status;
+        const char *cause;
+    } cases[] = {
+        {"echo '#error broken' >> reference.cu", 1, "or its reference"},
+        {"sed -i 's/total.i. += 10/__builtin_trap()/' reference.cu", 1, "reference"},
+        {"sed -i '/^reference:/,/compare:/d' kernel.yaml", 2, "has no 'reference'"},
+        {"echo 'constraints: [{require: flaw != flaw}]' >> kernel.yaml", 2, "no variant is legal"}};
+    for (int i = 0; i < KG_COUNT(cases); i++) {
+        const char *db = fresh_database(), *copy = scratch_path(text_of("copy%d", i));
+        exits_with(0, shell("cp -r " FAULTY " %s && cd %s && %s", copy, copy, cases[i].edit));
+        ran tuned = exits_with(cases[i].status, shell("kgen tune %s" ON_CPU " --db %s", copy, db));
+        assert_contains(tuned.err, cases[i].cause);
+        assert_string_equal(query(db, "SELECT count(*) FROM trials"), "0\n");
+    }
+}
+
+static void a_summary_ignores_outliers(void **state) {
+    (void)state;
+    kg_time odd = kg_summarise((double[]){900, 3, 1, 4, 2}, 5);
+    kg_time even = kg_summarise((double[]){4, 2}, 2);
+    assert_true(odd.median_us == 3 && odd.spread_us == 2 && odd.samples == 5);
+    assert_true(even.median_us == 3 && even.spread_us == 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_right_variant_wins_and_each_failure_has_its_cause),
+        cmocka_unit_test(a_winner_that_proves_wrong_on_another_shape_never_wins_again),
+        cmocka_unit_test(check_and_bench_fail_on_a_wrong_variant_and_record_nothing),
+        cmocka_unit_test(the_seed_alone_fixes_the_opening_trials),
+        cmocka_unit_test(a_spent_budget_still_gives_each_shape_a_winner),
+        cmocka_unit_test(a_fault_of_the_template_is_not_blamed_on_a_variant),
+        cmocka_unit_test(a_summary_ignores_outliers),
+    };
+    return run_test_group(tests);
+}
