@@ -1,4 +1,4 @@
-/* Clang, as a child process, making a shared object for the CPU target. */
+/* Clang, as a child process, making a shared object for the CPU target or a code object for AMD. */
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -17,22 +17,26 @@
 #include "backend/library.h"
 
 /* Device code puns types freely, and no pair of operations may fuse behind the reference's back. */
-#define FLAGS                                                                                      \
+#define HOST_FLAGS                                                                                 \
     "-x", "c++", "-std=c++17", "-O1", "-fPIC", "-shared", "-nostdinc", "-nostdlib++",              \
         "-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing", "-ffp-contract=off",               \
         "-fno-math-errno", "-fvisibility=hidden", "-Werror=return-type", "-Wno-pass-failed",       \
         "-Wno-unknown-pragmas", "-Wl,-z,defs", "-I."
 
-enum { MAX_BINARY_BYTES = 1 << 28 };
+/* With no ROCm headers or libraries: kgen/amd_cuda.cuh stands in for them. */
+#define AMD_FLAGS                                                                                  \
+    "-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib",         \
+        "-nostdinc", "-cuid=kgen", "-c", "-I.", KG_AMD_FLAGS
+
+#define OUTPUT_NAME "kgen_variant.out"
+
+enum { MAX_BINARY_BYTES = 1 << 28, FIRST_WITH_GFX950 = 20 };
 
 static pthread_once_t asked = PTHREAD_ONCE_INIT;
 static kg_outcome outcome;
-static char identity[KG_IDENTITY_BYTES];
-
-static const char *program_name(void) {
-    const char *chosen = getenv("KGEN_CLANG");
-    return chosen ? chosen : "clang++";
-}
+static const char *program;
+static long major_version;
+static char host_identity[KG_IDENTITY_BYTES], amd_identity[KG_IDENTITY_BYTES];
 
 /* Runs in `folder`, so that no path of this machine reaches a binary or a message. */
 static kgen_status run(const char *const *words, const char *folder, char log[KG_MESSAGE_BYTES]) {
@@ -56,40 +60,68 @@ static kgen_status run(const char *const *words, const char *folder, char log[KG
     close(output);
     if (error)
         return kg_fail(KGEN_ERROR_UNAVAILABLE,
-                       "the CPU target needs Clang (install it, or set KGEN_CLANG): %s: %s",
-                       words[0], strerror(error));
+                       "Clang is needed (install it, or set KGEN_CLANG): %s: %s", words[0],
+                       strerror(error));
     return ending == 0 ? KGEN_OK : kg_fail(KGEN_ERROR_COMPILE, "%s", log);
+}
+
+/* A distribution's plain clang++ is often too old for AMD, and stands beside a newer one. */
+static kgen_status find_program(char log[KG_MESSAGE_BYTES]) {
+    const char *const chosen[] = {getenv("KGEN_CLANG"), NULL};
+    const char *const usual[] = {"clang++-22", "clang++-21", "clang++-20", "clang++", NULL};
+    kgen_status status = KGEN_ERROR_UNAVAILABLE;
+    for (const char *const *name = chosen[0] ? chosen : usual; *name && status != KGEN_OK; name++) {
+        program = *name;
+        status = run((const char *const[]){program, "-dumpversion", NULL}, "/", log);
+    }
+    return status;
 }
 
 static void ask_version(void) {
     char log[KG_MESSAGE_BYTES], version[128];
     struct utsname host = {0};
-    kg_outcome_keep(&outcome,
-                    run((const char *const[]){program_name(), "-dumpversion", NULL}, "/", log));
+    kg_outcome_keep(&outcome, find_program(log));
     if (outcome.status != KGEN_OK)
         return;
     uname(&host);
     log[strcspn(log, "\n")] = '\0';
+    major_version = strtol(log, NULL, 10);
+    snprintf(version, sizeof version, "Clang %.32s", log);
+    kg_compiler_identity(version, (const char *const[]){AMD_FLAGS, NULL}, amd_identity);
     snprintf(version, sizeof version, "Clang %.32s %s", log, host.machine);
-    kg_compiler_identity(version, (const char *const[]){FLAGS, NULL}, identity);
+    kg_compiler_identity(version, (const char *const[]){HOST_FLAGS, NULL}, host_identity);
 }
 
-static kgen_status identify(const char **out) {
+static kgen_status identify_for_host(const char **out) {
     pthread_once(&asked, ask_version);
-    *out = identity;
+    *out = host_identity;
     return kg_outcome_repeat(&outcome);
 }
 
+static kgen_status identify_for_amd(const char **out) {
+    kgen_status status = identify_for_host(out);
+    *out = amd_identity;
+    if (status == KGEN_OK && major_version < FIRST_WITH_GFX950)
+        status = kg_fail(KGEN_ERROR_UNAVAILABLE, "%s is version %ld (KGEN_CLANG names another)",
+                         program, major_version);
+    if (status != KGEN_OK)
+        return kg_blame(status,
+                        "AMD needs a hipRTC that knows the GPU, or Clang and LLD %d or later",
+                        FIRST_WITH_GFX950);
+    return KGEN_OK;
+}
+
 static kgen_status build(kg_arena *arena, const char *folder, const kg_unit *unit,
-                         kg_bytes *binary) {
+                         const kg_target *target, kg_bytes *binary) {
     for (int i = 0; i < unit->file_count; i++)
         KG_TRY(kg_file_write(folder, unit->files[i].name, unit->files[i].text));
-    char log[KG_MESSAGE_BYTES];
-    const char *path;
-    KG_TRY(run((const char *const[]){program_name(), FLAGS, unit->files[0].name, "-lm", "-o",
-                                     "kgen_variant.so", NULL},
-               folder, log));
-    KG_KEEP(path, kg_arena_format(arena, "%s/kgen_variant.so", folder));
+    char log[KG_MESSAGE_BYTES], architecture[48];
+    snprintf(architecture, sizeof architecture, "--offload-arch=%s", target->arch);
+    const char *stub = unit->files[0].name, *path;
+    const char *const host[] = {program, HOST_FLAGS, stub, "-lm", "-o", OUTPUT_NAME, NULL};
+    const char *const amd[] = {program, AMD_FLAGS, architecture, stub, "-o", OUTPUT_NAME, NULL};
+    KG_TRY(run(target->vendor == KG_VENDOR_AMD ? amd : host, folder, log));
+    KG_KEEP(path, kg_arena_format(arena, "%s/" OUTPUT_NAME, folder));
     return kg_file_read(arena, path, MAX_BINARY_BYTES, binary);
 }
 
@@ -100,17 +132,18 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
 
 static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target *target,
                            kg_bytes *binary) {
+    const char *unused;
+    KG_TRY(target->vendor == KG_VENDOR_AMD ? identify_for_amd(&unused)
+                                           : identify_for_host(&unused));
     char folder[PATH_MAX];
     const char *parent = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/kgen-XXXXXX", parent && *parent ? parent : P_tmpdir);
     if (!mkdtemp(folder))
         return kg_fail(KGEN_ERROR_SYSTEM, "cannot make the folder %s: %m", folder);
-    kgen_status status = build(arena, folder, unit, binary);
+    kgen_status status = build(arena, folder, unit, target, binary);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    if (status == KGEN_ERROR_COMPILE)
-        kg_set_message("%s does not compile for %s:\n%s", unit->entry, target->arch,
-                       kgen_error_message());
-    return status;
+    return kg_compile_status(status, unit, target);
 }
 
-const kg_compiler kg_clang_host = {identify, compile, ".so"};
+const kg_compiler kg_clang_host = {identify_for_host, compile, ".so"};
+const kg_compiler kg_clang_amd = {identify_for_amd, compile, ".hsaco"};

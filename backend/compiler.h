@@ -11,11 +11,19 @@ typedef struct {
     const char *file_suffix;
 } kg_compiler;
 
-extern const kg_compiler kg_nvrtc, kg_clang_host;
+extern const kg_compiler kg_nvrtc, kg_hiprtc, kg_clang_amd, kg_clang_host;
 
-static inline const kg_compiler *kg_compiler_for(const kg_target *target) {
-    return target->vendor == KG_VENDOR_CPU ? &kg_clang_host : &kg_nvrtc;
-}
+/* For AMD: hipRTC if it is there and knows the architecture, else Clang. */
+const kg_compiler *kg_compiler_for(const kg_target *target);
+
+bool kg_hiprtc_knows(const kg_target *target);
+
+/* Version 5 loads in every ROCm from 6.0 on. NVRTC lets device code pun types, so these do too. */
+#define KG_AMD_FLAGS                                                                               \
+    "-std=c++17", "-O3", "-mcode-object-version=5", "-fno-strict-aliasing", "-Wno-pass-failed"
+
+/* Passes a status on, and puts what was being compiled before a compiler's log. */
+kgen_status kg_compile_status(kgen_status status, const kg_unit *unit, const kg_target *target);
 
 enum { KG_IDENTITY_BYTES = 128 };
 

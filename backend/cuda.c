@@ -3,22 +3,15 @@
 #include <stdlib.h>
 
 #include "backend/cuda_driver.h"
-#include "backend/device.h"
+#include "backend/gpu.h"
+#include "backend/targets.h"
 
 typedef struct {
-    kg_device base;
+    kg_gpu gpu;
     int handle;
     void *context;
     bool holds_primary;
 } cuda_device;
-
-struct kg_function {
-    void *module, *function;
-};
-
-struct kg_graph {
-    void *executable, *start, *stop;
-};
 
 static void *context_of(const kg_device *device) {
     return ((const cuda_device *)device)->context;
@@ -36,41 +29,22 @@ static void cuda_close(kg_device *device) {
     free(cuda);
 }
 
-static void cuda_unload(kg_device *device, kg_function *f) {
-    if (f->module && kg_cu.cuCtxPushCurrent_v2(context_of(device)) == 0) {
-        kg_cu.cuModuleUnload(f->module);
-        pop_context();
-    }
-    free(f);
+static kgen_status push_context(const kg_device *device, int *previous) {
+    *previous = 0; /* the driver keeps a stack */
+    return CU(cuCtxPushCurrent_v2, context_of(device));
+}
+
+static void leave_context(int previous) {
+    (void)previous;
+    pop_context();
 }
 
 /* Allows all the shared memory there is, since one function serves plans of many sizes. */
-static kgen_status load_function(const kg_device *device, kg_bytes binary, const char *entry,
-                                 kg_function *f) {
+static kgen_status allow_shared_memory(const kg_device *device, void *function) {
     int static_bytes;
-    KG_TRY(CU(cuModuleLoadData, &f->module, binary.data));
-    if (CU(cuModuleGetFunction, &f->function, f->module, entry) != KGEN_OK)
-        return kg_blame(KGEN_ERROR_DEVICE, "is %s declared KGEN_KERNEL or extern \"C\"?", entry);
-    KG_TRY(CU(cuFuncGetAttribute, &static_bytes, CU_FUNCTION_STATIC_SHARED, f->function));
-    return CU(cuFuncSetAttribute, f->function, CU_FUNCTION_MAX_DYNAMIC_SHARED,
+    KG_TRY(CU(cuFuncGetAttribute, &static_bytes, CU_FUNCTION_STATIC_SHARED, function));
+    return CU(cuFuncSetAttribute, function, CU_FUNCTION_MAX_DYNAMIC_SHARED,
               device->target.shared_per_block - static_bytes);
-}
-
-static kgen_status cuda_load(kg_device *device, kg_bytes binary, const char *entry,
-                             kg_function **out) {
-    kg_function *f = calloc(1, sizeof *f);
-    if (!f)
-        return kg_no_memory();
-    kgen_status status = CU(cuCtxPushCurrent_v2, context_of(device));
-    if (status == KGEN_OK) {
-        status = load_function(device, binary, entry, f);
-        pop_context();
-    }
-    if (status == KGEN_OK)
-        *out = f;
-    else
-        cuda_unload(device, f);
-    return status;
 }
 
 static kgen_status cuda_launch(kg_device *device, const kg_function *f, const kg_geometry *g,
@@ -106,82 +80,33 @@ static kgen_status cuda_enter(kg_device *device) {
     return CU(cuCtxSetCurrent, context_of(device));
 }
 
-static kgen_status cuda_allocate(kg_device *device, size_t bytes, void **memory) {
-    (void)device;
-    if (CU(cuMemAlloc_v2, memory, bytes ? bytes : 1) != KGEN_OK)
-        return kg_blame(KGEN_ERROR_SYSTEM, "cannot allocate %zu bytes on the GPU", bytes);
-    return KGEN_OK;
-}
+static const kg_device_ops cuda_ops = {
+    .close = cuda_close, .launch = cuda_launch, .enter = cuda_enter, KG_GPU_OPS};
 
-static void cuda_release(kg_device *device, void *memory) {
-    (void)device;
-    if (memory)
-        kg_cu.cuMemFree_v2(memory);
+static kg_gpu_driver cuda_driver(void) {
+    return (kg_gpu_driver){.failure = kg_cu_failure,
+                           .visit = push_context,
+                           .leave = leave_context,
+                           .prepare = allow_shared_memory,
+                           .load_module = kg_cu.cuModuleLoadData,
+                           .unload_module = kg_cu.cuModuleUnload,
+                           .find_function = kg_cu.cuModuleGetFunction,
+                           .allocate = kg_cu.cuMemAlloc_v2,
+                           .release = kg_cu.cuMemFree_v2,
+                           .fill = kg_cu.cuMemsetD8Async,
+                           .copy = kg_cu.cuMemcpyAsync,
+                           .synchronise = kg_cu.cuStreamSynchronize,
+                           .begin_capture = kg_cu.cuStreamBeginCapture_v2,
+                           .end_capture = kg_cu.cuStreamEndCapture,
+                           .instantiate_graph = kg_cu.cuGraphInstantiateWithFlags,
+                           .launch_graph = kg_cu.cuGraphLaunch,
+                           .destroy_graph = kg_cu.cuGraphDestroy,
+                           .destroy_executable = kg_cu.cuGraphExecDestroy,
+                           .create_event = kg_cu.cuEventCreate,
+                           .destroy_event = kg_cu.cuEventDestroy_v2,
+                           .record_event = kg_cu.cuEventRecord,
+                           .time_between = kg_cu.cuEventElapsedTime};
 }
-
-static kgen_status cuda_fill(kg_device *device, void *memory, int byte, size_t bytes) {
-    return CU(cuMemsetD8Async, memory, (unsigned char)byte, bytes, device->stream);
-}
-
-static kgen_status cuda_copy(kg_device *device, void *to, const void *from, size_t bytes) {
-    if (bytes > 0)
-        KG_TRY(CU(cuMemcpyAsync, to, from, bytes, device->stream));
-    return CU(cuStreamSynchronize, device->stream);
-}
-
-static void cuda_discard(kg_device *device, kg_graph *graph) {
-    (void)device;
-    if (graph && graph->executable)
-        kg_cu.cuGraphExecDestroy(graph->executable);
-    if (graph && graph->start)
-        kg_cu.cuEventDestroy_v2(graph->start);
-    if (graph && graph->stop)
-        kg_cu.cuEventDestroy_v2(graph->stop);
-    free(graph);
-}
-
-static kgen_status record(kg_device *device, kg_enqueue *enqueue, void *context, kg_graph *graph) {
-    void *captured = NULL;
-    KG_TRY(CU(cuEventCreate, &graph->start, 0));
-    KG_TRY(CU(cuEventCreate, &graph->stop, 0));
-    KG_TRY(CU(cuStreamBeginCapture_v2, device->stream, CU_CAPTURE_THREAD_LOCAL));
-    kgen_status status = enqueue(context, device->stream);
-    int ended = kg_cu.cuStreamEndCapture(device->stream, &captured);
-    if (status == KGEN_OK)
-        status = kg_cu_status(ended, "cuStreamEndCapture");
-    if (status == KGEN_OK)
-        status = CU(cuGraphInstantiateWithFlags, &graph->executable, captured, 0);
-    if (captured)
-        kg_cu.cuGraphDestroy(captured);
-    return status;
-}
-
-static kgen_status cuda_capture(kg_device *device, kg_enqueue *enqueue, void *context,
-                                kg_graph **out) {
-    kg_graph *graph;
-    KG_KEEP(graph, calloc(1, sizeof *graph));
-    kgen_status status = record(device, enqueue, context, graph);
-    if (status == KGEN_OK)
-        *out = graph;
-    else
-        cuda_discard(device, graph);
-    return status;
-}
-
-static kgen_status cuda_replay(kg_device *device, kg_graph *graph, double *microseconds) {
-    float milliseconds;
-    KG_TRY(CU(cuEventRecord, graph->start, device->stream));
-    KG_TRY(CU(cuGraphLaunch, graph->executable, device->stream));
-    KG_TRY(CU(cuEventRecord, graph->stop, device->stream));
-    KG_TRY(CU(cuStreamSynchronize, device->stream));
-    KG_TRY(CU(cuEventElapsedTime, &milliseconds, graph->start, graph->stop));
-    *microseconds = milliseconds * 1e3;
-    return KGEN_OK;
-}
-
-static const kg_device_ops cuda_ops = {cuda_close, cuda_load,     cuda_unload,  cuda_launch,
-                                       cuda_enter, cuda_allocate, cuda_release, cuda_fill,
-                                       cuda_copy,  cuda_capture,  cuda_replay,  cuda_discard};
 
 kgen_status kg_cuda_count(int *count) {
     KG_TRY(kg_cu_open());
@@ -197,16 +122,18 @@ static kgen_status capability_of(int handle, int *sm) {
     return KGEN_OK;
 }
 
-kgen_status kg_cuda_capability(int ordinal, int *sm) {
-    int handle;
+kgen_status kg_cuda_arch(int ordinal, char arch[KG_ARCH_BYTES]) {
+    int handle, sm;
     KG_TRY(CU(cuDeviceGet, &handle, ordinal));
-    return capability_of(handle, sm);
+    KG_TRY(capability_of(handle, &sm));
+    snprintf(arch, KG_ARCH_BYTES, "sm_%d", sm);
+    return KGEN_OK;
 }
 
 static kgen_status read_facts(cuda_device *cuda) {
-    kg_device *device = &cuda->base;
+    kg_device *device = &cuda->gpu.device;
     kg_target *target = &device->target;
-    int kilohertz = 0, bus_bits = 0, cache_bytes = 0, has_clusters = 0;
+    int kilohertz = 0, memory_kilohertz = 0, bus_bits = 0, has_clusters = 0;
     const struct {
         int attribute, *value;
     } facts[] = {
@@ -216,8 +143,10 @@ static kgen_status read_facts(cuda_device *cuda) {
         {CU_DEVICE_SHARED_PER_MULTIPROCESSOR, &target->shared_per_multiprocessor},
         {CU_DEVICE_SHARED_RESERVED, &target->shared_reserved},
         {CU_DEVICE_CLUSTER_LAUNCH, &has_clusters},
-        {CU_DEVICE_L2_BYTES, &cache_bytes},
-        {CU_DEVICE_MEMORY_KILOHERTZ, &kilohertz},
+        {CU_DEVICE_REGISTERS_PER_MULTIPROCESSOR, &target->registers},
+        {CU_DEVICE_L2_BYTES, &target->cache_bytes},
+        {CU_DEVICE_KILOHERTZ, &kilohertz},
+        {CU_DEVICE_MEMORY_KILOHERTZ, &memory_kilohertz},
         {CU_DEVICE_MEMORY_BUS_BITS, &bus_bits},
     };
     for (int i = 0; i < KG_COUNT(facts); i++)
@@ -229,8 +158,11 @@ static kgen_status read_facts(cuda_device *cuda) {
     target->vendor = KG_VENDOR_NVIDIA;
     target->wave = 32;
     target->max_cluster = has_clusters ? CU_PORTABLE_CLUSTER_SIZE : 1;
-    device->cache_bytes = (size_t)cache_bytes;
-    device->bytes_per_second = 2.0 * kilohertz * 1e3 * bus_bits / 8; /* two transfers a clock */
+    target->shared_step = KG_NVIDIA_SHARED_STEP;
+    target->megahertz = kilohertz / 1000;
+    target->gigabytes_per_second = (int)(2e-6 * memory_kilohertz * bus_bits / 8); /* two a clock */
+    device->cache_bytes = (size_t)target->cache_bytes;
+    device->bytes_per_second = target->gigabytes_per_second * 1e9;
     return KGEN_OK;
 }
 
@@ -252,15 +184,15 @@ static kgen_status take_context(cuda_device *cuda, int ordinal) {
 
 kgen_status kg_cuda_open(int ordinal, kg_device **device) {
     cuda_device *cuda;
+    KG_TRY(kg_cu_open());
     KG_KEEP(cuda, calloc(1, sizeof *cuda));
-    cuda->base.ops = &cuda_ops;
-    cuda->base.stream = CU_STREAM_PER_THREAD;
+    cuda->gpu = (kg_gpu){{.ops = &cuda_ops, .stream = KG_STREAM_PER_THREAD}, cuda_driver()};
     kgen_status status = take_context(cuda, ordinal);
     if (status == KGEN_OK)
         status = read_facts(cuda);
     if (status == KGEN_OK)
-        *device = &cuda->base;
+        *device = &cuda->gpu.device;
     else
-        cuda_close(&cuda->base);
+        cuda_close(&cuda->gpu.device);
     return status;
 }

@@ -1,39 +1,61 @@
 #include "backend/device.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "backend/targets.h"
 
-static kgen_status open_architecture(const char *arch, kg_device **device) {
+const kg_platform kg_platforms[KG_PLATFORM_COUNT] = {
+    [KG_VENDOR_NVIDIA] = {"cuda", kg_cuda_count, kg_cuda_arch, kg_cuda_open},
+    [KG_VENDOR_AMD] = {"hip", kg_hip_count, kg_hip_arch, kg_hip_open}};
+
+static kgen_status open_architecture(const char *name, kg_device **device) {
     const kg_target *target;
-    KG_TRY(kg_target_find(arch, &target));
+    KG_TRY(kg_target_find(name, &target));
     if (target->vendor == KG_VENDOR_CPU)
         return kg_cpu_open(target, device);
-    int count, sm;
-    if (kg_cuda_count(&count) != KGEN_OK)
-        return kg_blame(KGEN_ERROR_UNAVAILABLE, "there is no %s GPU here", arch);
+    const kg_platform *platform = &kg_platforms[target->vendor];
+    int count;
+    kgen_status status = platform->count(&count);
+    if (status != KGEN_OK)
+        return kg_blame(status, "there is no %s GPU here", target->arch);
     for (int ordinal = 0; ordinal < count; ordinal++) {
-        KG_TRY(kg_cuda_capability(ordinal, &sm));
-        if (sm == target->sm)
-            return kg_cuda_open(ordinal, device);
+        char arch[KG_ARCH_BYTES];
+        KG_TRY(platform->arch(ordinal, arch));
+        if (strcmp(arch, target->arch) == 0)
+            return platform->open(ordinal, device);
     }
-    return kg_fail(KGEN_ERROR_UNAVAILABLE, "none of the %d GPUs here is %s", count, arch);
+    return kg_fail(KGEN_ERROR_UNAVAILABLE, "none of the %d GPUs here is %s", count, target->arch);
+}
+
+/* A GPU that is there but fails is an error, not a reason to use the CPU. */
+static kgen_status open_any(kg_device **device) {
+    for (int i = 0; i < KG_PLATFORM_COUNT; i++) {
+        kgen_status status = kg_platforms[i].open(-1, device);
+        if (status != KGEN_ERROR_UNAVAILABLE)
+            return status;
+    }
+    return open_architecture("cpu", device);
 }
 
 kgen_status kg_device_open(const char *name, kg_device **device) {
-    int count;
     if (!name)
-        name = kg_cuda_count(&count) == KGEN_ERROR_UNAVAILABLE ? "cpu" : "cuda";
-    if (strcasecmp(name, "cuda") == 0)
-        return kg_cuda_open(-1, device);
-    if (strncasecmp(name, "cuda:", 5) != 0)
-        return open_architecture(name, device);
-    char *end;
-    long ordinal = strtol(name + 5, &end, 10);
-    if (end == name + 5 || *end || ordinal < 0 || ordinal > INT16_MAX)
-        return kg_invalid("'%s' is not a device; write one like cuda:0", name);
-    return kg_cuda_open((int)ordinal, device);
+        return open_any(device);
+    for (const kg_platform *p = kg_platforms; p < kg_platforms + KG_PLATFORM_COUNT; p++) {
+        size_t length = strlen(p->name);
+        if (strncasecmp(name, p->name, length) != 0)
+            continue;
+        const char *rest = name + length;
+        if (!*rest)
+            return p->open(-1, device);
+        char *end;
+        long ordinal = strtol(rest + 1, &end, 10);
+        if (*rest != ':' || end == rest + 1 || *end || ordinal < 0 || ordinal > INT16_MAX)
+            return kg_invalid("'%s' is not a device; write one like %s:0", name, p->name);
+        return p->open((int)ordinal, device);
+    }
+    return open_architecture(name, device);
 }
 
 void kg_device_close(kg_device *device) {

@@ -49,6 +49,22 @@ void kg_device_close(kg_device *device);
 /* Ordinal -1 takes the thread's current context if it has one. */
 kgen_status kg_cuda_open(int ordinal, kg_device **device);
 kgen_status kg_cuda_count(int *count);
-kgen_status kg_cuda_capability(int ordinal, int *sm);
+kgen_status kg_cuda_arch(int ordinal, char arch[KG_ARCH_BYTES]);
+
+/* Ordinal -1 takes the thread's current device. */
+kgen_status kg_hip_open(int ordinal, kg_device **device);
+kgen_status kg_hip_count(int *count);
+kgen_status kg_hip_arch(int ordinal, char arch[KG_ARCH_BYTES]);
+
+/* A vendor's GPUs. KGEN_ERROR_UNAVAILABLE means that there is no driver, or no such GPU. */
+typedef struct {
+    const char *name;
+    kgen_status (*count)(int *count);
+    kgen_status (*arch)(int ordinal, char arch[KG_ARCH_BYTES]);
+    kgen_status (*open)(int ordinal, kg_device **device);
+} kg_platform;
+
+enum { KG_PLATFORM_COUNT = KG_VENDOR_CPU };
+extern const kg_platform kg_platforms[KG_PLATFORM_COUNT]; /* by vendor */
 
 kgen_status kg_cpu_open(const kg_target *target, kg_device **device);

@@ -4,42 +4,63 @@
 #include <string.h>
 #include <strings.h>
 
-/* The multiprocessor count is that of a typical card: it only steers defaults. */
-#define NVIDIA(version, sms, threads, shared_kib, cluster)                                         \
-    {                                                                                              \
-        .arch = "sm_" #version, .vendor = KG_VENDOR_NVIDIA, .sm = (version), .wave = 32,           \
-        .multiprocessors = (sms), .threads_per_multiprocessor = (threads),                         \
-        .shared_per_block = ((shared_kib)-1) * 1024,                                               \
-        .shared_per_multiprocessor = (shared_kib)*1024, .shared_reserved = 1024,                   \
-        .max_cluster = (cluster)                                                                   \
-    }
+/* The figures of one typical card. They steer defaults and estimates when it is not there. */
+#define CARD(count, clock, bandwidth, cache_mib)                                                   \
+    .multiprocessors = (count), .megahertz = (clock), .gigabytes_per_second = (bandwidth),         \
+    .cache_bytes = (cache_mib) << 20
+
+#define NVIDIA(version, threads, shared_kib, cluster)                                              \
+    .arch = "sm_" #version, .vendor = KG_VENDOR_NVIDIA, .sm = (version), .wave = 32,               \
+    .threads_per_multiprocessor = (threads), .registers = 64 << 10,                                \
+    .shared_per_block = ((shared_kib) << 10) - 1024,                                               \
+    .shared_per_multiprocessor = (shared_kib) << 10, .shared_reserved = 1024,                      \
+    .shared_step = KG_NVIDIA_SHARED_STEP, .max_cluster = (cluster)
+
+#define AMD(name, shared_kib, step)                                                                \
+    .arch = #name, .vendor = KG_VENDOR_AMD, .wave = 64, .threads_per_multiprocessor = 2048,        \
+    .registers = 128 << 10, .shared_per_block = (shared_kib) << 10,                                \
+    .shared_per_multiprocessor = (shared_kib) << 10, .shared_step = (step), .max_cluster = 1
 
 /* As roomy as the roomiest GPU, so that it can run any GPU's variants. */
 #define CPU(name, lanes)                                                                           \
-    {                                                                                              \
-        .arch = #name, .vendor = KG_VENDOR_CPU, .wave = (lanes), .multiprocessors = 4,             \
-        .threads_per_multiprocessor = 2048, .shared_per_block = 228 * 1024,                        \
-        .shared_per_multiprocessor = 228 * 1024, .max_cluster = 8                                  \
-    }
+    .arch = #name, .vendor = KG_VENDOR_CPU, .wave = (lanes), .multiprocessors = 4,                 \
+    .threads_per_multiprocessor = 2048, .registers = 128 << 10, .shared_per_block = 228 << 10,     \
+    .shared_per_multiprocessor = 228 << 10, .shared_step = 1, .max_cluster = 8
 
 const kg_target kg_targets[] = {
-    NVIDIA(80, 108, 2048, 164, 1),  /* A100 */
-    NVIDIA(86, 84, 1536, 100, 1),   /* A40 */
-    NVIDIA(89, 142, 1536, 100, 1),  /* L40S */
-    NVIDIA(90, 132, 2048, 228, 8),  /* H100 */
-    NVIDIA(100, 148, 2048, 228, 8), /* B200 */
-    NVIDIA(120, 170, 1536, 100, 8), /* RTX 5090 */
-    CPU(cpu, 32),
-    CPU(cpu64, 64),
+    {NVIDIA(80, 2048, 164, 1), CARD(108, 1410, 2039, 40)},   /* A100 */
+    {NVIDIA(86, 1536, 100, 1), CARD(84, 1740, 696, 6)},      /* A40 */
+    {NVIDIA(89, 1536, 100, 1), CARD(142, 2520, 864, 96)},    /* L40S */
+    {NVIDIA(90, 2048, 228, 8), CARD(132, 1980, 3352, 50)},   /* H100 */
+    {NVIDIA(100, 2048, 228, 8), CARD(148, 1965, 7672, 126)}, /* B200 */
+    {NVIDIA(120, 1536, 100, 8), CARD(170, 2407, 1792, 96)},  /* RTX 5090 */
+    {AMD(gfx90a, 64, 512), CARD(110, 1700, 1638, 8)},        /* one die of an MI250X */
+    {AMD(gfx942, 64, 512), CARD(304, 2100, 5300, 256)},      /* MI300X */
+    {AMD(gfx950, 160, 1280), CARD(256, 2400, 8000, 256)},    /* MI355X */
+    {CPU(cpu, 32)},
+    {CPU(cpu64, 64)},
     {.arch = ""},
 };
 
+static bool are_amd_features(const char *text) {
+    static const char *const features[] = {":sramecc+", ":sramecc-", ":xnack+", ":xnack-"};
+    for (int i = 0; i < KG_COUNT(features); i++)
+        if (strncasecmp(text, features[i], strlen(features[i])) == 0)
+            return are_amd_features(text + strlen(features[i]));
+    return !*text;
+}
+
 kgen_status kg_target_find(const char *arch, const kg_target **target) {
     char known[256] = "";
-    for (*target = kg_targets; *(*target)->arch; ++*target) {
-        if (strcasecmp((*target)->arch, arch) == 0)
+    size_t length = strcspn(arch, ":");
+    bool has_features = strlen(arch) < 64 && are_amd_features(arch + length);
+    for (const kg_target *t = kg_targets; *t->arch; t++) {
+        if (strlen(t->arch) == length && strncasecmp(t->arch, arch, length) == 0 &&
+            (t->vendor == KG_VENDOR_AMD ? has_features : !arch[length])) {
+            *target = t;
             return KGEN_OK;
-        snprintf(known + strlen(known), sizeof known - strlen(known), " %s", (*target)->arch);
+        }
+        snprintf(known + strlen(known), sizeof known - strlen(known), " %s", t->arch);
     }
     return kg_invalid("unknown architecture '%s'; kgen knows:%s", arch, known);
 }

@@ -3,7 +3,10 @@
 
 #include "base/code.h"
 
+enum { KG_NVIDIA_SHARED_STEP = 128 };
+
 /* Ends with an entry whose name is empty. */
 extern const kg_target kg_targets[];
 
+/* An AMD name may have features, as in gfx950:sramecc+:xnack-. They change nothing. */
 kgen_status kg_target_find(const char *arch, const kg_target **target);

@@ -9,9 +9,11 @@
 
 typedef enum { KG_VENDOR_NVIDIA, KG_VENDOR_AMD, KG_VENDOR_CPU } kg_vendor;
 
+enum { KG_ARCH_BYTES = 16 };
+
 /* An architecture's facts. Those of an open device are its own. */
 typedef struct {
-    char arch[16];
+    char arch[KG_ARCH_BYTES];
     kg_vendor vendor;
     int sm; /* compute capability times ten; 0 for other vendors */
     int wave;
@@ -20,7 +22,12 @@ typedef struct {
     int shared_per_block;
     int shared_per_multiprocessor;
     int shared_reserved; /* what the driver adds to each block's shared memory */
+    int shared_step;     /* a block's shared memory is rounded up to this */
+    int registers;       /* 32-bit ones in a multiprocessor, counting each lane's */
     int max_cluster;
+    int megahertz;
+    int gigabytes_per_second; /* the memory's peak; 0 if unknown */
+    int cache_bytes;          /* of the last level */
 } kg_target;
 
 enum { KG_MAX_BLOCK_THREADS = 1024 };

@@ -134,6 +134,10 @@ inline u32 atomic_add_alone(u32 *counter, u32 amount) {
     return atomicAdd(counter, amount);
 }
 
+inline void histogram_add(u32 *bins, u32 bin, u32 /*spare*/) {
+    atomicAdd(bins + bin, 1);
+}
+
 template <bool as_pair>
 class SharedWriter {
     u32 *next;

@@ -13,7 +13,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ thread_local
 
-using size_t = decltype(sizeof 0);
+#include "kgen/cuda_words.cuh"
 
 namespace kgen::cpu {
 
@@ -28,11 +28,6 @@ inline const kgen_cpu_wave &meet(kgen_cpu_scope scope, u64 value, Place place) {
     return *running->meet(running, scope, value, place.file, place.line);
 }
 
-template <typename T>
-struct Exactly {
-    using Type = T;
-};
-
 } // namespace kgen::cpu
 
 #define KGEN_CALLER                                                                                \
@@ -44,7 +39,6 @@ struct Exactly {
 #define blockIdx (kgen::cpu::running->block)
 #define blockDim (kgen::cpu::running->block_size)
 #define gridDim (kgen::cpu::running->grid_size)
-constexpr int warpSize = KGEN_WAVE;
 
 inline void __syncthreads(kgen::cpu::Place place = KGEN_CALLER) {
     kgen::cpu::meet(KGEN_CPU_BLOCK, 0, place);
@@ -57,20 +51,9 @@ inline void __trap(kgen::cpu::Place place = KGEN_CALLER) {
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 
-// As with fminf and fmaxf, a number beats a NaN.
-template <typename A, typename B>
-auto min(A a, B b) -> decltype(a + b) {
-    return b < a || a != a ? b : a;
-}
-
-template <typename A, typename B>
-auto max(A a, B b) -> decltype(a + b) {
-    return b > a || a != a ? b : a;
-}
-
 #define KGEN_ATOMIC(name, result)                                                                  \
     template <typename T>                                                                          \
-    T name(T *address, typename kgen::cpu::Exactly<T>::Type value) {                               \
+    T name(T *address, kgen::Exactly<T> value) {                                                   \
         T old = *address;                                                                          \
         *address = (result);                                                                       \
         return old;                                                                                \
@@ -86,29 +69,8 @@ KGEN_ATOMIC(atomicExch, value)
 #undef KGEN_ATOMIC
 
 template <typename T>
-T atomicCAS(T *address, typename kgen::cpu::Exactly<T>::Type expected,
-            typename kgen::cpu::Exactly<T>::Type value) {
+T atomicCAS(T *address, kgen::Exactly<T> expected, kgen::Exactly<T> value) {
     return atomicExch(address, *address == expected ? value : *address);
-}
-
-inline int __popc(unsigned x) {
-    return __builtin_popcount(x);
-}
-
-inline int __popcll(unsigned long long x) {
-    return __builtin_popcountll(x);
-}
-
-inline int __clz(int x) {
-    return x ? __builtin_clz(unsigned(x)) : 32;
-}
-
-inline int __ffs(int x) {
-    return __builtin_ffs(x);
-}
-
-inline unsigned __umulhi(unsigned a, unsigned b) {
-    return unsigned(kgen::u64(a) * b >> 32);
 }
 
 extern "C" {
@@ -120,4 +82,12 @@ double sqrt(double), exp(double), log(double), fabs(double), floor(double);
 
 inline float rsqrtf(float x) {
     return 1.0f / sqrtf(x);
+}
+
+inline float __sinf(float x) {
+    return sinf(x);
+}
+
+inline float __cosf(float x) {
+    return cosf(x);
 }

@@ -2,9 +2,9 @@
 // it. The generated stub defines KGEN_WAVE, KGEN_THREADS and KGEN_OCCUPANCY first.
 #pragma once
 
-#include "kgen/types.cuh"
-
-#ifdef __CUDACC__
+#if defined(__HIP__)
+#include "kgen/amd.cuh"
+#elif defined(__CUDACC__)
 #include "kgen/nvidia.cuh"
 #else
 #include "kgen/cpu.cuh"

@@ -1,6 +1,8 @@
 // The kgen vocabulary on NVIDIA GPUs.
 #pragma once
 
+#include "kgen/types.cuh"
+
 #if KGEN_OCCUPANCY
 #define KGEN_LAUNCH_BOUNDS __launch_bounds__(KGEN_THREADS, KGEN_OCCUPANCY)
 #else
@@ -104,6 +106,11 @@ __device__ inline T &dynamic_shared() {
 // threadIdx.z is always below 64.
 __device__ inline u32 atomic_add_alone(u32 *counter, u32 amount) {
     return atomicAdd(counter + (opaque(threadIdx.z) >> 6), amount);
+}
+
+// The hardware pools the lanes that count the same bin, so the spare one costs less than a branch.
+__device__ inline void histogram_add(u32 *bins, u32 bin, u32 /*spare*/) {
+    atomicAdd(bins + bin, 1);
 }
 
 // In C++ a conditional store becomes a branch. One store of a pair is faster than two of a word,

@@ -33,7 +33,7 @@ __device__ inline float random_uniform(u64 seed, u64 index) {
 __device__ inline float random_normal(u64 seed, u64 index) {
     u64 bits = random_bits(seed, index);
     float radius = sqrtf(-2.0f * logf((float(u32(bits >> 40)) + 0.5f) * 0x1p-24f));
-    return radius * cosf(float(u32(bits) >> 8) * (6.2831853f * 0x1p-24f));
+    return radius * __cosf(float(u32(bits) >> 8) * (6.2831853f * 0x1p-24f));
 }
 
 // Calls visit(i) for each i below count, spread over a one-dimensional grid.

@@ -33,7 +33,7 @@ template <typename A>
 constexpr bool is_same<A, A> = true;
 
 template <typename To, typename From>
-inline To bit_cast(From from) {
+__device__ inline To bit_cast(From from) {
     static_assert(sizeof(To) == sizeof(From), "bit_cast keeps the size");
     union {
         From from;

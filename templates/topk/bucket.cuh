@@ -124,7 +124,8 @@ __device__ inline Bucket find_bucket(Shared &shared, const Items &items, u32 len
     clear_bins(shared);
     Window keys = guess_window(shared, items);
     u32 inside = narrow(shared, keys, need, few, [&](Window window) {
-        items.for_each([&](Item item) { atomicAdd(&shared.bins[window.bin_of(item.key)], 1); });
+        items.for_each(
+            [&](Item item) { histogram_add(shared.bins, window.bin_of(item.key), bin_count); });
     });
     if (inside <= few) {
         u32 span = min((1u << keys.shift) - 1, minus_infinity_key - keys.first);
@@ -137,7 +138,7 @@ __device__ inline Bucket find_bucket(Shared &shared, const Items &items, u32 len
     narrow(shared, orders, need, few, [&](Window window) {
         items.for_each([&](Item item) {
             u32 bin = window.bin_of(order_of(opaque(item.column)));
-            atomicAdd(&shared.bins[item.key == keys.first ? bin : bin_count], 1);
+            histogram_add(shared.bins, item.key == keys.first ? bin : bin_count, bin_count);
         });
     });
     u64 first = rank_of(keys.first, orders.first);

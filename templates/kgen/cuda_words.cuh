@@ -1,0 +1,52 @@
+// CUDA's integer functions, wherever Clang compiles with no toolkit beneath it.
+#pragma once
+
+#include "kgen/types.cuh"
+
+using size_t = decltype(sizeof 0);
+
+constexpr int warpSize = KGEN_WAVE;
+
+namespace kgen {
+
+template <typename T>
+struct Identity {
+    using Type = T;
+};
+
+// A parameter of this type takes no part in deduction.
+template <typename T>
+using Exactly = typename Identity<T>::Type;
+
+} // namespace kgen
+
+// As with fminf and fmaxf, a number beats a NaN.
+template <typename A, typename B>
+__device__ auto min(A a, B b) -> decltype(a + b) {
+    return b < a || a != a ? b : a;
+}
+
+template <typename A, typename B>
+__device__ auto max(A a, B b) -> decltype(a + b) {
+    return b > a || a != a ? b : a;
+}
+
+__device__ inline int __popc(unsigned x) {
+    return __builtin_popcount(x);
+}
+
+__device__ inline int __popcll(unsigned long long x) {
+    return __builtin_popcountll(x);
+}
+
+__device__ inline int __clz(int x) {
+    return x ? __builtin_clz(unsigned(x)) : 32;
+}
+
+__device__ inline int __ffs(int x) {
+    return __builtin_ffs(x);
+}
+
+__device__ inline unsigned __umulhi(unsigned a, unsigned b) {
+    return unsigned(kgen::u64(a) * b >> 32);
+}
