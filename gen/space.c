@@ -22,13 +22,31 @@ static bool is_spent(const walk *w) {
     return w->visits >= MAX_VISITS || w->space->count == KG_SPACE_MAX_POINTS;
 }
 
+/* Tries each rule as soon as all that it reads is set, so a failure cuts off a whole branch. */
+static bool new_rules_hold(const walk *w, int next_slot) {
+    const kg_template *t = w->t;
+    int newest = next_slot - 1, oldest = next_slot == t->params.first ? -1 : newest;
+    for (const kg_rule *rule = t->rules; rule < t->rules + t->rule_count; rule++) {
+        int last = rule->holds->last_slot;
+        if (last < oldest || last > newest || (rule->is_preference && !w->preferred_only))
+            continue;
+        int64_t holds;
+        if (kg_expr_eval(rule->holds, w->variant.slots, &holds) != KGEN_OK || !holds)
+            return false;
+    }
+    return true;
+}
+
 static void visit(walk *w, int slot) {
     const kg_template *t = w->t;
     kg_settings *s = &w->variant;
+    if (!new_rules_hold(w, slot)) {
+        w->visits++;
+        return;
+    }
     if (slot == t->params.end) {
         w->visits++;
-        if ((!w->preferred_only || kg_variant_is_preferred(t, s)) &&
-            kg_variant_complete(t, w->target, s) == KGEN_OK)
+        if (kg_variant_complete(t, w->target, s) == KGEN_OK)
             w->space->points[w->space->count++] = kg_point_of(t, s);
         return;
     }
