@@ -10,18 +10,55 @@
 typedef struct {
     kg_arena *arena;
     const char *file;
+    kg_bytes text;
+    bool in_brackets;
     yaml_parser_t parser;
     yaml_event_t event;
 } reader;
 
+static size_t line_at(const reader *r, size_t offset) {
+    size_t line = 1;
+    for (size_t i = 0; i < offset && i < r->text.size; i++)
+        line += r->text.data[i] == '\n';
+    return line;
+}
+
+/* What libyaml says of an expression that needed quotes. */
+static const char *advice_for(const char *problem) {
+    static const char symbol[] =
+        "; put quotes around a value that starts with '!' or another symbol";
+    static const char *const advice[][2] = {
+        {"mapping values are not allowed", "; put quotes around a value that contains ': '"},
+        {"expected ',' or", "; close the bracket, or put quotes around a value that contains ': '"},
+        {"expected comment or line break", symbol},
+        {"cannot start any token",
+         "; indent with spaces, not tabs, and put quotes around a value that starts with a symbol"},
+        {"expected alphabetic or numeric", symbol}};
+    for (int i = 0; i < KG_COUNT(advice); i++)
+        if (strstr(problem, advice[i][0]))
+            return advice[i][1];
+    return "";
+}
+
+static kgen_status refuse_syntax(const reader *r) {
+    const char *problem = r->parser.problem;
+    if (!problem)
+        return kg_no_memory();
+    if (r->parser.error == YAML_READER_ERROR) /* this kind comes with no line */
+        return kg_invalid("%s:%zu: %s; save the file as UTF-8", r->file,
+                          line_at(r, r->parser.problem_offset), problem);
+    kg_set_message("%s:%zu: %s%s", r->file, r->parser.problem_mark.line + 1, problem,
+                   advice_for(problem));
+    const char *unseen = memmem(r->text.data, r->text.size, "\xC2\xA0", 2);
+    if (unseen)
+        kg_set_message("%s (line %zu has a no-break space)", kgen_error_message(),
+                       line_at(r, (size_t)(unseen - r->text.data)));
+    return KGEN_ERROR_INVALID;
+}
+
 static kgen_status advance(reader *r) {
     yaml_event_delete(&r->event);
-    if (yaml_parser_parse(&r->parser, &r->event))
-        return KGEN_OK;
-    const char *problem = r->parser.problem ? r->parser.problem : "out of memory";
-    bool colon = strstr(problem, "mapping values are not allowed") != NULL;
-    return kg_invalid("%s:%zu: %s%s", r->file, r->parser.problem_mark.line + 1, problem,
-                      colon ? "; put quotes around a value that contains ': '" : "");
+    return yaml_parser_parse(&r->parser, &r->event) ? KGEN_OK : refuse_syntax(r);
 }
 
 static kgen_status read_node(reader *r, int depth, kg_node **out);
@@ -42,7 +79,11 @@ static kgen_status read_entry(reader *r, const kg_node *map, int depth, kg_node 
 static kgen_status read_children(reader *r, kg_node *node, int depth) {
     if (depth > KG_DOCUMENT_MAX_DEPTH)
         return kg_node_fail(node, "nested deeper than %d levels", KG_DOCUMENT_MAX_DEPTH);
+    bool in_brackets = node->kind == KG_NODE_MAP
+                           ? r->event.data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
+                           : r->event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
     for (kg_node **link = &node->first;; link = &(*link)->next) {
+        r->in_brackets = in_brackets;
         KG_TRY(advance(r));
         if (r->event.type == YAML_MAPPING_END_EVENT || r->event.type == YAML_SEQUENCE_END_EVENT)
             return KGEN_OK;
@@ -55,6 +96,33 @@ static kgen_status read_children(reader *r, kg_node *node, int depth) {
     }
 }
 
+static bool leaves_parenthesis_open(const char *text) {
+    int open = 0;
+    for (; *text; text++)
+        open += (*text == '(') - (*text == ')');
+    return open > 0;
+}
+
+static kgen_status read_text(reader *r, kg_node *node) {
+    const char *text = (const char *)r->event.data.scalar.value;
+    size_t length = r->event.data.scalar.length;
+    /* YAML takes the `!a` of `!a || b` for a tag, which would silently change the meaning. */
+    if (r->event.data.scalar.tag)
+        return kg_node_fail(node, "put quotes around a value that starts with '!'");
+    if (strlen(text) != length)
+        return kg_node_fail(node, "a value cannot hold a zero byte");
+    if (r->in_brackets && r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+        leaves_parenthesis_open(text))
+        return kg_node_fail(node,
+                            "'%.80s' has no ')'; inside [] or {}, put quotes around a value "
+                            "that contains a comma",
+                            text);
+    while (length > 0 && text[length - 1] == '\n') /* as a `>` or `|` block leaves */
+        length--;
+    KG_KEEP(node->text, kg_arena_text(r->arena, text, length));
+    return KGEN_OK;
+}
+
 static kgen_status read_node(reader *r, int depth, kg_node **out) {
     kg_node *node;
     KG_NEW(r->arena, node, 1);
@@ -62,12 +130,7 @@ static kgen_status read_node(reader *r, int depth, kg_node **out) {
     *out = node;
     switch (r->event.type) {
     case YAML_SCALAR_EVENT:
-        /* YAML takes the `!a` of `!a || b` for a tag, which would silently change the meaning. */
-        if (r->event.data.scalar.tag)
-            return kg_node_fail(node, "put quotes around a value that starts with '!'");
-        KG_KEEP(node->text, kg_arena_text(r->arena, (const char *)r->event.data.scalar.value,
-                                          r->event.data.scalar.length));
-        return KGEN_OK;
+        return read_text(r, node);
     case YAML_SEQUENCE_START_EVENT:
     case YAML_MAPPING_START_EVENT:
         node->kind = r->event.type == YAML_MAPPING_START_EVENT ? KG_NODE_MAP : KG_NODE_LIST;
@@ -96,7 +159,7 @@ static kgen_status read_stream(reader *r, const kg_node **root) {
 
 kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text,
                               const kg_node **root) {
-    reader r = {.arena = arena, .file = file};
+    reader r = {.arena = arena, .file = file, .text = text};
     if (!yaml_parser_initialize(&r.parser))
         return kg_no_memory();
     yaml_parser_set_input_string(&r.parser, (const unsigned char *)text.data, text.size);

@@ -47,4 +47,4 @@ bool kg_parse_real(const char *text, double *value);
     (kg_set_message(__VA_ARGS__), kg_node_blame(node, KGEN_ERROR_INVALID))
 
 #define KG_EACH(item, parent)                                                                      \
-    for (const kg_node *item = (parent) ? (parent)->first : NULL; item; item = item->next)
+    for (const kg_node *(item) = (parent) ? (parent)->first : NULL; (item); (item) = (item)->next)

@@ -119,10 +119,14 @@ static bool accept(parser *p, const char *token) {
     return found;
 }
 
-static kgen_status expected(const parser *p, const char *what) {
-    return *p->at ? kg_invalid("expected %s before '%.20s'", what, p->at)
-                  : kg_invalid("expected %s at the end", what);
+static void describe_expected(const parser *p, const char *what) {
+    if (*p->at)
+        kg_set_message("expected %s before '%.20s'", what, p->at);
+    else
+        kg_set_message("expected %s at the end", what);
 }
+
+#define expected(p, what) (describe_expected(p, what), KGEN_ERROR_INVALID)
 
 static kgen_status expect(parser *p, const char *token) {
     return accept(p, token) ? KGEN_OK : expected(p, token);

@@ -7,6 +7,7 @@
 typedef struct kg_binding {
     const char *name;
     const kg_expr *meaning;
+    const kg_node *declared; /* the root, for a name that kgen gives */
     struct kg_binding *earlier;
 } kg_binding;
 

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "gen/manifest.h"
+#include "gen/settings.h"
 #include "gen/sources.h"
 
 int kg_find_tensor(const kg_tensor *tensors, int count, const char *name) {
@@ -90,28 +91,31 @@ static bool find_named_arg(const kg_template *t, const char *name, kg_stages_use
     if ((arg->index = kg_find_tensor(t->workspace, t->workspace_count, name)) >= 0)
         return true;
     arg->kind = KG_ARG_SCALAR;
-    for (arg->index = 0; arg->index < t->scalar_count; arg->index++)
-        if (strcasecmp(t->scalars[arg->index].name, name) == 0)
-            return true;
-    return false;
+    arg->index = kg_find_scalar(t, name);
+    return arg->index >= 0;
 }
 
 static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use use, int slot_end,
                             kg_arg *arg) {
+    const kg_node *value = node;
     if (node->kind == KG_NODE_MAP) {
-        KG_TRY(kg_node_expect_keys(node, "i32 i64"));
+        KG_TRY(kg_node_expect_keys(node, "i32 i64 f32"));
         if (node->count != 1)
-            return kg_node_fail(node, "write {i32: EXPRESSION} or {i64: EXPRESSION}");
-        arg->kind = kg_node_get(node, "i64") ? KG_ARG_I64 : KG_ARG_I32;
-        node = node->first;
-    } else if (find_named_arg(m->t, node->text, use, arg)) {
-        arg->text = node->text;
-        return KGEN_OK;
-    } else {
-        arg->kind = KG_ARG_I32;
+            return kg_node_fail(node,
+                                "write {i32: EXPRESSION}, {i64: EXPRESSION} or {f32: SCALAR}");
+        value = node->first;
     }
-    arg->text = node->text;
-    return kg_manifest_expr(m, node, KG_WANT_EITHER, slot_end, &arg->expr);
+    arg->text = value->text;
+    if (value == node && find_named_arg(m->t, arg->text, use, arg))
+        return KGEN_OK;
+    if (kg_node_get(node, "f32")) {
+        arg->kind = KG_ARG_SCALAR;
+        arg->index = kg_find_scalar(m->t, arg->text);
+        return arg->index >= 0 ? KGEN_OK
+                               : kg_node_fail(value, "there is no scalar '%s'", arg->text);
+    }
+    arg->kind = kg_node_get(node, "i64") ? KG_ARG_I64 : KG_ARG_I32;
+    return kg_manifest_expr(m, value, KG_WANT_EITHER, slot_end, &arg->expr);
 }
 
 static kgen_status read_entry(kg_manifest *m, const kg_node *node, kg_stage *stage) {

@@ -23,7 +23,10 @@ static kgen_status read_fill(const kg_node *node, kg_fill *fill) {
                                   "bits or zero");
     fill->kind = normal ? KG_FILL_NORMAL : KG_FILL_UNIFORM;
     KG_TRY(kg_node_real(pair->first, &fill->a));
-    return kg_node_real(pair->first->next, &fill->b);
+    KG_TRY(kg_node_real(pair->first->next, &fill->b));
+    if (normal && fill->b < 0)
+        return kg_node_fail(pair, "a deviation cannot be negative");
+    return normal || fill->a < fill->b ? KGEN_OK : kg_node_fail(pair, "uniform needs LOW < HIGH");
 }
 
 static kgen_status read_dataset(const kg_template *t, const kg_node *node, kg_dataset *set) {
@@ -84,11 +87,11 @@ static kgen_status read_comparison(const kg_node *node, kg_comparison *compariso
     return KGEN_OK;
 }
 
-static bool is_checked(const kg_template *t, int tensor) {
+static bool is_given_to_check(const kg_template *t, int pointer) {
     for (int s = 0; s < t->check.count; s++)
         for (int a = 0; a < t->check.items[s].arg_count; a++) {
             const kg_arg *arg = &t->check.items[s].args[a];
-            if (arg->kind == KG_ARG_POINTER && arg->index == tensor)
+            if (arg->kind == KG_ARG_POINTER && arg->index == pointer)
                 return true;
         }
     return false;
@@ -103,6 +106,9 @@ static kgen_status read_reference(kg_manifest *m) {
     KG_TRY(kg_node_expect_keys(node, "stages compare check"));
     KG_TRY(kg_manifest_stages(m, kg_node_get(node, "stages"), KG_STAGES_TEST, &t->reference));
     KG_TRY(kg_manifest_stages(m, kg_node_get(node, "check"), KG_STAGES_CHECK, &t->check));
+    if (t->check.count > 0 && !is_given_to_check(t, KG_FAULT_POINTER))
+        return kg_node_fail(kg_node_get(node, "check"),
+                            "no 'check' stage takes 'faults', so none can report one");
     KG_TRY(kg_node_expect(compare, KG_NODE_MAP));
     KG_EACH(item, compare) {
         int index;
@@ -114,7 +120,7 @@ static kgen_status read_reference(kg_manifest *m) {
     for (int i = 0; i < t->tensor_count; i++) {
         const kg_tensor *tensor = &t->tensors[i];
         if (tensor->role != KG_ROLE_IN && tensor->comparison.mode == KG_COMPARE_NONE &&
-            !is_checked(t, i))
+            !is_given_to_check(t, i))
             return kg_node_fail(node,
                                 "nothing verifies '%s': list it under 'compare', or pass it "
                                 "to a 'check' stage",

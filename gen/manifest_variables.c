@@ -20,21 +20,37 @@ static const char *const fact_names[KG_FACT_COUNT] = {
 static const char *const vendor_names[] = {
     [KG_VENDOR_NVIDIA] = "nvidia", [KG_VENDOR_AMD] = "amd", [KG_VENDOR_CPU] = "cpu"};
 
-static const kg_expr *look_up(void *scope, const char *name, size_t length) {
-    for (const kg_binding *b = ((kg_manifest *)scope)->names; b; b = b->earlier)
+static const kg_binding *find_binding(const kg_manifest *m, const char *name, size_t length) {
+    for (const kg_binding *b = m->names; b; b = b->earlier)
         if (strncasecmp(b->name, name, length) == 0 && !b->name[length])
-            return b->meaning;
+            return b;
     return NULL;
+}
+
+static const kg_expr *look_up(void *scope, const char *name, size_t length) {
+    const kg_binding *binding = find_binding(scope, name, length);
+    return binding ? binding->meaning : NULL;
+}
+
+static kgen_status check_unused(const kg_manifest *m, const kg_node *at, const char *name) {
+    const kg_binding *rival = find_binding(m, name, strlen(name));
+    if (!rival)
+        return KGEN_OK;
+    if (at == m->root || rival->declared == m->root)
+        return kg_node_fail(at == m->root ? rival->declared : at, "the name '%s' is reserved",
+                            name);
+    return kg_node_fail(at, "the name '%s' is already in use on line %d", name,
+                        rival->declared->line);
 }
 
 static kgen_status bind(kg_manifest *m, const kg_node *at, const char *name,
                         const kg_expr *meaning) {
-    if (look_up(m, name, strlen(name)))
-        return kg_node_fail(at, "the name '%s' is already in use", name);
+    KG_TRY(check_unused(m, at, name));
     kg_binding *binding;
     KG_NEW(&m->t->arena, binding, 1);
     KG_KEEP(binding->meaning, meaning);
     binding->name = name;
+    binding->declared = at;
     binding->earlier = m->names;
     m->names = binding;
     return KGEN_OK;
@@ -107,7 +123,8 @@ static kgen_status read_values(kg_manifest *m, const kg_node *list, kg_variable 
     if (list->kind != KG_NODE_LIST || list->count < 1 || list->count > KG_MAX_VALUES)
         return kg_node_fail(list, "'%s' needs a list of 1 to %d values", v->name, KG_MAX_VALUES);
     KG_NEW(&m->t->arena, v->values, list->count);
-    v->is_word = isalpha((unsigned char)*list->first->text);
+    const char *first = list->first->text;
+    v->is_word = isalpha((unsigned char)*first) && !kg_parse_truth(first, &(int64_t){0});
     KG_EACH(item, list) {
         int64_t value = 0;
         KG_TRY(v->is_word ? intern_word(m, item, item->text, &value)
@@ -215,19 +232,27 @@ static kgen_status read_defaults(kg_manifest *m, const char *key, int slot) {
     return KGEN_OK;
 }
 
+static kgen_status read_scalar(const kg_node *node, kg_scalar *scalar) {
+    const kg_node *fallback = kg_node_get(node, "default");
+    *scalar = (kg_scalar){node->key, "", NAN, -FLT_MAX, FLT_MAX};
+    KG_TRY(kg_node_expect_keys(node, "default min max help"));
+    KG_TRY(kg_node_text(kg_node_get(node, "help"), &scalar->help));
+    KG_TRY(kg_node_real(fallback, &scalar->fallback));
+    KG_TRY(kg_node_real(kg_node_get(node, "min"), &scalar->min));
+    KG_TRY(kg_node_real(kg_node_get(node, "max"), &scalar->max));
+    if (scalar->min > scalar->max || scalar->min < -FLT_MAX || scalar->max > FLT_MAX)
+        return kg_node_fail(node, "'%s' needs min <= max, within the range of a float", node->key);
+    if (fallback && kg_scalar_check(scalar, scalar->fallback) != KGEN_OK)
+        return kg_node_blame(fallback, KGEN_ERROR_INVALID);
+    return KGEN_OK;
+}
+
 static kgen_status read_scalars(kg_manifest *m) {
     const kg_node *section;
     KG_TRY(kg_manifest_section(m, "scalars", KG_MAX_SCALARS, &section));
     KG_EACH(node, section) {
-        kg_scalar *scalar = &m->t->scalars[m->t->scalar_count++];
-        *scalar = (kg_scalar){node->key, "", NAN, -FLT_MAX, FLT_MAX};
-        if (look_up(m, node->key, strlen(node->key)))
-            return kg_node_fail(node, "the name '%s' is already in use", node->key);
-        KG_TRY(kg_node_expect_keys(node, "default min max help"));
-        KG_TRY(kg_node_text(kg_node_get(node, "help"), &scalar->help));
-        KG_TRY(kg_node_real(kg_node_get(node, "default"), &scalar->fallback));
-        KG_TRY(kg_node_real(kg_node_get(node, "min"), &scalar->min));
-        KG_TRY(kg_node_real(kg_node_get(node, "max"), &scalar->max));
+        KG_TRY(check_unused(m, node, node->key));
+        KG_TRY(read_scalar(node, &m->t->scalars[m->t->scalar_count++]));
     }
     return KGEN_OK;
 }

@@ -34,11 +34,12 @@ static void append_word(char *text, size_t size, const char *word) {
 
 void kg_values_describe(const kg_template *t, const kg_variable *v, char *text, size_t size) {
     *text = '\0';
-    for (int i = 0; i < v->value_count; i++)
-        append_word(text, size, value_token(t, v, v->values[i]).text);
-    if (!v->values && v->max == INT64_MAX)
+    if (v->values)
+        for (int i = 0; i < v->value_count; i++)
+            append_word(text, size, value_token(t, v, v->values[i]).text);
+    else if (v->max == INT64_MAX)
         snprintf(text, size, "%" PRId64 " or more", v->min);
-    else if (!v->values)
+    else
         snprintf(text, size, "%" PRId64 " to %" PRId64, v->min, v->max);
 }
 
@@ -83,6 +84,18 @@ void kg_settings_init(const kg_template *t, const kg_target *target, kg_settings
         s->scalars[i] = t->scalars[i].fallback;
 }
 
+bool kg_parse_truth(const char *text, int64_t *value) {
+    *value = strcasecmp(text, "true") == 0;
+    return *value || strcasecmp(text, "false") == 0;
+}
+
+int kg_find_scalar(const kg_template *t, const char *name) {
+    int index = t->scalar_count - 1;
+    while (index >= 0 && strcasecmp(t->scalars[index].name, name) != 0)
+        index--;
+    return index;
+}
+
 static kgen_status parse_value(const kg_template *t, const kg_variable *v, const char *text,
                                int64_t *value) {
     if (v->is_word) {
@@ -93,37 +106,51 @@ static kgen_status parse_value(const kg_template *t, const kg_variable *v, const
         }
         return refuse_value(t, v, text);
     }
+    if (v->values && kg_parse_truth(text, value))
+        return kg_value_check(t, v, *value);
     char *end;
     errno = 0;
     *value = strtoll(text, &end, 10);
     return end == text || *end || errno ? refuse_value(t, v, text) : kg_value_check(t, v, *value);
 }
 
+static kgen_status see_once(bool *seen, const char *name) {
+    if (*seen)
+        return kg_invalid("'%s' is given twice", name);
+    *seen = true;
+    return KGEN_OK;
+}
+
+static kgen_status refuse_name(const kg_template *t, const char *name, kg_slots slots,
+                               bool with_scalars) {
+    char names[512] = "";
+    for (int slot = slots.first; slot < slots.end; slot++)
+        append_word(names, sizeof names, t->variables[slot].name);
+    for (int i = 0; with_scalars && i < t->scalar_count; i++)
+        append_word(names, sizeof names, t->scalars[i].name);
+    return kg_invalid("%s takes no '%s' here; it takes: %s", t->name, name,
+                      *names ? names : "nothing");
+}
+
+/* `seen` has the slots, then the scalars. */
 static kgen_status assign(const kg_template *t, const char *name, const char *value, kg_slots slots,
                           bool *seen, kg_settings *s) {
-    char names[512] = "";
     for (int slot = slots.first; slot < slots.end; slot++) {
         const kg_variable *v = &t->variables[slot];
         if (strcasecmp(v->name, name) != 0)
             continue;
-        if (seen[slot])
-            return kg_invalid("'%s' is given twice", v->name);
-        seen[slot] = s->given[slot] = true;
+        KG_TRY(see_once(&seen[slot], v->name));
+        s->given[slot] = true;
         return parse_value(t, v, value, &s->slots[slot]);
     }
-    for (int slot = slots.first; slot < slots.end; slot++)
-        append_word(names, sizeof names, t->variables[slot].name);
     bool with_scalars = slots.first == t->options.first && slots.end == t->dims.end;
-    for (int i = 0; with_scalars && i < t->scalar_count; i++) {
-        append_word(names, sizeof names, t->scalars[i].name);
-        if (strcasecmp(t->scalars[i].name, name) != 0)
-            continue;
-        if (!kg_parse_real(value, &s->scalars[i]))
-            return kg_invalid("%s=%s is not a finite number", name, value);
-        return kg_scalar_check(&t->scalars[i], s->scalars[i]);
-    }
-    return kg_invalid("%s takes no '%s' here; it takes: %s", t->name, name,
-                      *names ? names : "nothing");
+    int index = with_scalars ? kg_find_scalar(t, name) : -1;
+    if (index < 0)
+        return refuse_name(t, name, slots, with_scalars);
+    KG_TRY(see_once(&seen[KG_MAX_SLOTS + index], t->scalars[index].name));
+    if (!kg_parse_real(value, &s->scalars[index]))
+        return kg_invalid("%s=%s is not a finite number", name, value);
+    return kg_scalar_check(&t->scalars[index], s->scalars[index]);
 }
 
 static kgen_status take_token(const char **at, token *out) {
@@ -137,7 +164,7 @@ static kgen_status take_token(const char **at, token *out) {
 
 kgen_status kg_settings_parse(const kg_template *t, const char *text, kg_slots slots,
                               kg_settings *s) {
-    bool seen[KG_MAX_SLOTS] = {false};
+    bool seen[KG_MAX_SLOTS + KG_MAX_SCALARS] = {false};
     while (text && *(text += strspn(text, SEPARATORS))) {
         token name, value;
         KG_TRY(take_token(&text, &name));

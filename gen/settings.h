@@ -51,6 +51,12 @@ kgen_status kg_variant_parse(const kg_template *t, const kg_target *target,
 
 bool kg_variant_is_preferred(const kg_template *t, const kg_settings *variant);
 
+/* Whether the text is `true` or `false`, which stand for 1 and 0. */
+bool kg_parse_truth(const char *text, int64_t *value);
+
+/* An index into the template's scalars, or -1. */
+int kg_find_scalar(const kg_template *t, const char *name);
+
 /* The position of a value in an option's or param's list, or -1. */
 int kg_value_index(const kg_variable *v, int64_t value);
 

@@ -93,9 +93,13 @@ static kgen_status follow_include(kg_template *t, int from, const char *name, in
                  length, name);
         kgen_status status = normalise(joined, clean);
         if (status != KGEN_OK && i == 0)
-            return kg_blame(status, "%s", including);
+            return status;
         if (status != KGEN_OK || !exists(t, clean))
             continue;
+        /* Clang would look for the new spelling beside the including file first. */
+        snprintf(joined, sizeof joined, "%.*s%s", prefixes[0], including, clean);
+        if (prefixes[0] > 0 && exists(t, joined))
+            return kg_invalid("%s hides %s from this file; rename one of them", joined, clean);
         int index;
         KG_TRY(kg_sources_add(t, clean, &index));
         t->sources[from].includes[index] = true;
@@ -111,13 +115,15 @@ static kgen_status follow_include(kg_template *t, int from, const char *name, in
 static kgen_status copy_text(kg_template *t, int index, const char *line, FILE *out) {
     if (strncmp(line, "\xEF\xBB\xBF", 3) == 0)
         line += 3;
-    while (*line) {
+    for (int number = 1; *line; number++) {
         const char *end = strchrnul(line, '\n');
         size_t length;
         const char *name = included_name(line, &length);
         if (name) {
             fwrite(line, 1, (size_t)(name - line), out);
-            KG_TRY(follow_include(t, index, name, (int)length, out));
+            kgen_status status = follow_include(t, index, name, (int)length, out);
+            if (status != KGEN_OK)
+                return kg_blame(status, "%s:%d", t->sources[index].file.name, number);
             line = name + length;
         }
         fwrite(line, 1, (size_t)(end - line) - (end > line && end[-1] == '\r'), out);
@@ -147,6 +153,8 @@ static kgen_status load_text(kg_template *t, int index) {
 kgen_status kg_sources_add(kg_template *t, const char *name, int *index) {
     char clean[NAME_BYTES];
     KG_TRY(normalise(name, clean));
+    if (strcmp(clean, KG_STUB_NAME) == 0)
+        return kg_invalid("the name " KG_STUB_NAME " is reserved for the generated file");
     for (*index = 0; *index < t->source_count; ++*index)
         if (strcmp(t->sources[*index].file.name, clean) == 0)
             return KGEN_OK;

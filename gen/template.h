@@ -7,6 +7,7 @@
 
 #define KG_MANIFEST_NAME "kernel.yaml"
 #define KG_PRELUDE_NAME "kgen/device.cuh"
+#define KG_STUB_NAME "kgen_variant.cu"
 
 enum {
     KG_MAX_SLOTS = 96,

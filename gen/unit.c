@@ -10,6 +10,7 @@
 
 typedef struct {
     FILE *out;
+    char *written; /* up to the last flush */
     const kg_template *t;
     const int64_t *slots;
     bool in_prelude[KG_MAX_FILES], in_stage[KG_MAX_FILES];
@@ -34,7 +35,8 @@ static bool is_name_char(char c) {
 
 /* Only macros that a stage's text names are defined. So a param that a stage does not use cannot
  * change its hash, and variants that differ only there share a binary. */
-static bool is_mentioned(const writer *w, const char *name) {
+static bool is_mentioned(const writer *w, macro_name macro) {
+    const char *name = macro.text;
     size_t length = strlen(name);
     for (int i = 0; i < w->t->source_count; i++) {
         if (!w->in_stage[i] || w->in_prelude[i])
@@ -47,44 +49,68 @@ static bool is_mentioned(const writer *w, const char *name) {
     return false;
 }
 
-static void define_number(const writer *w, const char *name, const char *suffix, int64_t value,
-                          const char *word) {
-    macro_name macro = upper_name(name, suffix);
-    if (!is_mentioned(w, macro.text))
-        return;
-    fprintf(w->out, value < 0 ? "#define %s (%" PRId64 ")" : "#define %s %" PRId64, macro.text,
-            value);
+/* A compiler only warns of a second definition, and the kernel would see the wrong value. */
+static kgen_status start_define(const writer *w, macro_name macro) {
+    char start[sizeof macro.text + sizeof "#define  "];
+    snprintf(start, sizeof start, "#define %s ", macro.text);
+    if (fflush(w->out) != 0)
+        return kg_no_memory();
+    if (strstr(w->written, start))
+        return kg_invalid("%s/" KG_MANIFEST_NAME ": two names give the macro %s; change one",
+                          w->t->folder, macro.text);
+    fputs(start, w->out);
+    return KGEN_OK;
+}
+
+static kgen_status define_number(const writer *w, macro_name macro, int64_t value,
+                                 const char *word) {
+    if (!is_mentioned(w, macro))
+        return KGEN_OK;
+    KG_TRY(start_define(w, macro));
+    fprintf(w->out, value < 0 ? "(%" PRId64 ")" : "%" PRId64, value);
     fprintf(w->out, "%s%s\n", word ? " // " : "", word ? word : "");
+    return KGEN_OK;
 }
 
 /* NAME, and for a dtype also NAME_T. */
-static void define_value(const writer *w, const char *name, int64_t value, bool is_word) {
-    define_number(w, name, "", value, is_word ? w->t->words[value] : NULL);
+static kgen_status define_value(const writer *w, const char *name, int64_t value, bool is_word) {
+    KG_TRY(define_number(w, upper_name(name, ""), value, is_word ? w->t->words[value] : NULL));
     macro_name type = upper_name(name, "T");
-    if (is_word && value < KG_DTYPE_COUNT && is_mentioned(w, type.text))
-        fprintf(w->out, "#define %s %s\n", type.text, kg_dtypes[value].device_type);
+    if (!is_word || value >= KG_DTYPE_COUNT || !is_mentioned(w, type))
+        return KGEN_OK;
+    KG_TRY(start_define(w, type));
+    fprintf(w->out, "%s\n", kg_dtypes[value].device_type);
+    return KGEN_OK;
 }
 
 /* NAME_WORD for each word that the variable can be. */
-static void define_words(const writer *w, const kg_variable *v) {
+static kgen_status define_words(const writer *w, const kg_variable *v) {
     for (int i = 0; v->is_word && i < v->value_count; i++)
-        define_number(w, v->name, w->t->words[v->values[i]], v->values[i], NULL);
+        KG_TRY(
+            define_number(w, upper_name(v->name, w->t->words[v->values[i]]), v->values[i], NULL));
+    return KGEN_OK;
+}
+
+/* One that the stage does not name is not evaluated, since it may have no value in this variant. */
+static kgen_status define_constant(const writer *w, const kg_constant *c) {
+    if (!is_mentioned(w, upper_name(c->name, "")) && !is_mentioned(w, upper_name(c->name, "T")))
+        return KGEN_OK;
+    int64_t value;
+    KG_TRY(kg_expr_eval(c->expr, w->slots, &value));
+    return define_value(w, c->name, value, c->expr->is_word);
 }
 
 static kgen_status write_macros(const writer *w) {
     const kg_template *t = w->t;
     for (int slot = t->options.first; slot < t->params.end; slot++) {
         const kg_variable *v = &t->variables[slot];
-        define_words(w, v);
+        KG_TRY(define_words(w, v));
         if (v->values)
-            define_value(w, v->name, w->slots[slot], v->is_word);
+            KG_TRY(define_value(w, v->name, w->slots[slot], v->is_word));
     }
-    define_words(w, &t->variables[t->data_slot]);
-    for (const kg_constant *c = t->constants; c < t->constants + t->constant_count; c++) {
-        int64_t value;
-        KG_TRY(kg_expr_eval(c->expr, w->slots, &value));
-        define_value(w, c->name, value, c->expr->is_word);
-    }
+    KG_TRY(define_words(w, &t->variables[t->data_slot]));
+    for (int i = 0; i < t->constant_count; i++)
+        KG_TRY(define_constant(w, &t->constants[i]));
     return KGEN_OK;
 }
 
@@ -129,13 +155,12 @@ kgen_status kg_unit_generate(kg_arena *arena, const kg_template *t, const kg_sta
     kg_sources_mark(t, stage->source, w.in_stage);
 
     kg_file *files;
-    char *stub = NULL;
     KG_NEW(arena, files, 1 + t->source_count);
-    KG_KEEP(w.out, open_memstream(&stub, &files[0].text.size));
+    KG_KEEP(w.out, open_memstream(&w.written, &files[0].text.size));
     kgen_status status = write_stub(&w, stage, geometry, target);
     if (fclose(w.out) == 0)
-        files[0].text.data = kg_arena_text(arena, stub, files[0].text.size);
-    free(stub);
+        files[0].text.data = kg_arena_text(arena, w.written, files[0].text.size);
+    free(w.written);
     KG_TRY(status);
     if (!files[0].text.data)
         return kg_no_memory();

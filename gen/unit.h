@@ -3,8 +3,6 @@
 
 #include "gen/template.h"
 
-#define KG_STUB_NAME "kgen_variant.cu"
-
 /* The unit borrows from the template and lives in the arena. */
 kgen_status kg_unit_generate(kg_arena *arena, const kg_template *t, const kg_stage *stage,
                              const kg_geometry *geometry, const kg_target *target,
