@@ -20,7 +20,7 @@ kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, c
     kg_db_bind_text(statement, ":source", unit->hash.hex);
     kg_db_bind_text(statement, ":compiler", compiler);
     *binary = (kg_bytes){0};
-    int result;
+    int result = SQLITE_OK;
     while (!binary->size && (result = sqlite3_step(statement)) == SQLITE_ROW) {
         kg_bytes stored = {.data = sqlite3_column_blob(statement, 0)};
         stored.size = (size_t)sqlite3_column_bytes(statement, 0);

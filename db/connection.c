@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define APPLICATION_ID 1801938286 /* "kgen" */
 #define FORMAT_VERSION 1
@@ -13,9 +14,15 @@ enum { BUSY_MILLISECONDS = 60000 };
 
 extern const char kg_schema_sql[];
 
+static kgen_status unreadable(const kg_db *db) {
+    return kg_fail(KGEN_ERROR_DATABASE, "%s is cut short, damaged or not a database", db->path);
+}
+
 kgen_status kg_db_status(kg_db *db, int result) {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return KGEN_OK;
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
+        return unreadable(db);
     int system_error = result == SQLITE_CANTOPEN ? sqlite3_system_errno(db->sql) : 0;
     return kg_fail(KGEN_ERROR_DATABASE, "database %s: %s", db->path,
                    system_error ? strerror(system_error) : sqlite3_errmsg(db->sql));
@@ -57,16 +64,27 @@ const char *kg_db_text(sqlite3_stmt *statement, int column) {
     return text ? (const char *)text : "";
 }
 
+/* SQLite notices missing pages. But it pads a part of one with zeros, and it takes a file of one
+ * byte for an empty one. */
+static bool ends_inside_page(const kg_db *db, int page_bytes) {
+    struct stat about;
+    return page_bytes > 0 && stat(db->path, &about) == 0 && about.st_size % page_bytes != 0;
+}
+
 static kgen_status check_format(kg_db *db, bool *is_blank) {
     sqlite3_stmt *statement;
-    KG_TRY(kg_db_prepare(db,
-                         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-                         " FROM pragma_application_id, pragma_user_version",
-                         &statement));
+    KG_TRY(kg_db_prepare(
+        db,
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master),"
+        " page_size FROM pragma_application_id, pragma_user_version, pragma_page_size",
+        &statement));
     int result = sqlite3_step(statement);
     int application = sqlite3_column_int(statement, 0), version = sqlite3_column_int(statement, 1);
     *is_blank = application == 0 && version == 0 && sqlite3_column_int(statement, 2) == 0;
+    bool is_cut = ends_inside_page(db, sqlite3_column_int(statement, 3)); /* under the lock */
     KG_TRY(kg_db_finish(db, statement, result));
+    if (is_cut)
+        return unreadable(db);
     if (*is_blank)
         return KGEN_OK;
     if (application != APPLICATION_ID)
@@ -85,9 +103,8 @@ static kgen_status create_schema(kg_db *db, const void *unused) {
     if (!is_blank)
         return KGEN_OK;
     KG_TRY(execute(db, kg_schema_sql));
-    return execute(db, "PRAGMA application_id = " TEXT_OF(
-                           APPLICATION_ID) ";"
-                                           "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
+    KG_TRY(execute(db, "PRAGMA application_id = " TEXT_OF(APPLICATION_ID)));
+    return execute(db, "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
 }
 
 /* Always a URI, so that no path can be taken for one, or for ":memory:". */

@@ -19,7 +19,7 @@ typedef enum {
     KG_DB_IMMUTABLE /* with none */
 } kg_db_mode;
 
-kgen_status kg_db_open(const char *path, kg_db_mode mode, kg_db **db);
+kgen_status kg_db_open(const char *path, kg_db_mode mode, kg_db **out);
 void kg_db_close(kg_db *db);
 
 /* $KGEN_DB, else kgen/kgen.db in the user's cache folder. */
@@ -46,8 +46,8 @@ typedef struct {
     const char *template_name, *template_hash;
     const char *options, *dims, *params; /* JSON objects */
     const char *arch, *model;
-    int multiprocessors;
     const char *compiler;
+    int multiprocessors;
     kg_trial_outcome outcome;
     const char *message;
     const char *evidence, *verified;

@@ -14,12 +14,13 @@ const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok", "compile", "wrong"
 
 #define PAIRS(column)                                                                              \
     "coalesce((SELECT group_concat(key || '=' || value, ' ') FROM json_each(" column ")), '')"
+#define ARGUMENTS_TEXT "trim(" PAIRS("dims") " || ' ' || " PAIRS("options") ")"
+#define PARAMS_TEXT PAIRS("params")
 #define SELECT_WINNERS(condition)                                                                  \
     "SELECT template, template_hash, options, dims, params, arch, model, multiprocessors,"         \
     " compiler, evidence, verified, time_us, spread_us, samples, default_time_us,"                 \
-    " trim(" PAIRS("dims") " || ' ' || " PAIRS("options") "), " PAIRS(                             \
-        "params") " FROM winner_results " condition                                                \
-                  " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
+    " " ARGUMENTS_TEXT ", " PARAMS_TEXT " FROM winner_results " condition                          \
+    " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
 
 static void bind_number(sqlite3_stmt *statement, const char *name, double value, bool is_known) {
     int index = sqlite3_bind_parameter_index(statement, name);
