@@ -117,13 +117,22 @@ static const kg_device_ops cpu_ops = {cpu_close, cpu_load,     cpu_unload,  cpu_
                                       cpu_enter, cpu_allocate, cpu_release, cpu_fill,
                                       cpu_copy,  cpu_capture,  cpu_replay,  cpu_discard};
 
+static kgen_status read_seed(uint64_t *seed) {
+    const char *text = getenv("KGEN_CPU_SEED");
+    if (text && text[strspn(text, "0123456789")])
+        return kg_invalid("KGEN_CPU_SEED is '%.40s', not a whole number", text);
+    *seed = text ? strtoull(text, NULL, 10) : 0;
+    return KGEN_OK;
+}
+
 kgen_status kg_cpu_open(const kg_target *target, kg_device **device) {
-    const char *seed = getenv("KGEN_CPU_SEED");
+    uint64_t seed;
+    KG_TRY(read_seed(&seed));
     KG_KEEP(*device, malloc(sizeof **device));
     **device = (kg_device){.ops = &cpu_ops,
                            .target = *target,
                            .model = "CPU target",
                            .memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize(),
-                           .order_seed = seed ? strtoull(seed, NULL, 10) : 0};
+                           .order_seed = seed};
     return KGEN_OK;
 }

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t seed;
 } kg_cpu_launch;
 
-kgen_status kg_cpu_block_create(const kg_cpu_launch *launch, kg_cpu_block **block);
+kgen_status kg_cpu_block_create(const kg_cpu_launch *launch, kg_cpu_block **out);
 void kg_cpu_block_free(kg_cpu_block *block);
 
 /* What the kernel sees. The caller sets the block's index, rank and shared memory. */

@@ -63,7 +63,7 @@ static kgen_status take_turn(const cluster *c, member *m) {
 }
 
 static kgen_status run_cluster(cluster *c, kgen_cpu_xyz first) {
-    int order[KGEN_CPU_MAX_CLUSTER], finished = 0;
+    int order[KGEN_CPU_MAX_CLUSTER] = {0}, finished = 0;
     while (finished == 0) {
         kg_random_order(&c->seed, order, c->size);
         for (int i = 0; i < c->size; i++) {
