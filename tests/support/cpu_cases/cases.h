@@ -1,0 +1,25 @@
+/* What cases.cu and its tests share. It is both C and C++. */
+#pragma once
+
+enum {
+    CASE_INDICES,
+    CASE_WAVE,
+    CASE_ATOMICS,
+    CASE_REDUCE,
+    CASE_CLUSTER,
+    CASE_WIDEN,
+    CASE_NARROW,
+    CASE_RACE_OF_WAVES,
+    CASE_RACE_OF_LANES,
+    CASE_RACE_OF_BLOCKS,
+    CASE_RETURN_BEFORE_BARRIER,
+    CASE_TWO_BARRIERS,
+    CASE_DIVERGED_WAVE,
+    CASE_RETURN_BEFORE_CLUSTER_BARRIER,
+    CASE_SHARED_OVERRUN,
+    CASE_MISALIGNED_LOAD,
+    CASE_TRAP
+};
+
+/* What each thread of CASE_WAVE writes, in this order. */
+enum { LANE, READ, VOTES_LOW, VOTES_HIGH, SUM, LEAST, MOST, PREFIX, WAVE_RESULTS };
