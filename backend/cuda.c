@@ -144,6 +144,7 @@ static kgen_status read_facts(cuda_device *cuda) {
         {CU_DEVICE_SHARED_RESERVED, &target->shared_reserved},
         {CU_DEVICE_CLUSTER_LAUNCH, &has_clusters},
         {CU_DEVICE_REGISTERS_PER_MULTIPROCESSOR, &target->registers},
+        {CU_DEVICE_BLOCKS_PER_MULTIPROCESSOR, &target->max_resident},
         {CU_DEVICE_L2_BYTES, &target->cache_bytes},
         {CU_DEVICE_KILOHERTZ, &kilohertz},
         {CU_DEVICE_MEMORY_KILOHERTZ, &memory_kilohertz},

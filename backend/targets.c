@@ -9,34 +9,35 @@
     .multiprocessors = (count), .megahertz = (clock), .gigabytes_per_second = (bandwidth),         \
     .cache_bytes = (cache_mib) << 20
 
-#define NVIDIA(version, threads, shared_kib, cluster)                                              \
+#define NVIDIA(version, threads, blocks, shared_kib, cluster)                                      \
     .arch = "sm_" #version, .vendor = KG_VENDOR_NVIDIA, .sm = (version), .wave = 32,               \
     .threads_per_multiprocessor = (threads), .registers = 64 << 10,                                \
     .shared_per_block = ((shared_kib) << 10) - 1024,                                               \
     .shared_per_multiprocessor = (shared_kib) << 10, .shared_reserved = 1024,                      \
-    .shared_step = KG_NVIDIA_SHARED_STEP, .max_cluster = (cluster)
+    .shared_step = KG_NVIDIA_SHARED_STEP, .max_resident = (blocks), .max_cluster = (cluster)
 
 #define AMD(name, shared_kib, step)                                                                \
     .arch = #name, .vendor = KG_VENDOR_AMD, .wave = 64, .threads_per_multiprocessor = 2048,        \
     .registers = 128 << 10, .shared_per_block = (shared_kib) << 10,                                \
-    .shared_per_multiprocessor = (shared_kib) << 10, .shared_step = (step), .max_cluster = 1
+    .shared_per_multiprocessor = (shared_kib) << 10, .shared_step = (step), .max_resident = 32,    \
+    .max_cluster = 1
 
 /* As roomy as the roomiest GPU, so that it can run any GPU's variants. */
 #define CPU(name, lanes)                                                                           \
     .arch = #name, .vendor = KG_VENDOR_CPU, .wave = (lanes), .multiprocessors = 4,                 \
     .threads_per_multiprocessor = 2048, .registers = 128 << 10, .shared_per_block = 228 << 10,     \
-    .shared_per_multiprocessor = 228 << 10, .shared_step = 1, .max_cluster = 8
+    .shared_per_multiprocessor = 228 << 10, .shared_step = 1, .max_resident = 32, .max_cluster = 8
 
 const kg_target kg_targets[] = {
-    {NVIDIA(80, 2048, 164, 1), CARD(108, 1410, 2039, 40)},   /* A100 */
-    {NVIDIA(86, 1536, 100, 1), CARD(84, 1740, 696, 6)},      /* A40 */
-    {NVIDIA(89, 1536, 100, 1), CARD(142, 2520, 864, 96)},    /* L40S */
-    {NVIDIA(90, 2048, 228, 8), CARD(132, 1980, 3352, 50)},   /* H100 */
-    {NVIDIA(100, 2048, 228, 8), CARD(148, 1965, 7672, 126)}, /* B200 */
-    {NVIDIA(120, 1536, 100, 8), CARD(170, 2407, 1792, 96)},  /* RTX 5090 */
-    {AMD(gfx90a, 64, 512), CARD(110, 1700, 1638, 8)},        /* one die of an MI250X */
-    {AMD(gfx942, 64, 512), CARD(304, 2100, 5300, 256)},      /* MI300X */
-    {AMD(gfx950, 160, 1280), CARD(256, 2400, 8000, 256)},    /* MI355X */
+    {NVIDIA(80, 2048, 32, 164, 1), CARD(108, 1410, 2039, 40)},   /* A100 */
+    {NVIDIA(86, 1536, 16, 100, 1), CARD(84, 1740, 696, 6)},      /* A40 */
+    {NVIDIA(89, 1536, 24, 100, 1), CARD(142, 2520, 864, 96)},    /* L40S */
+    {NVIDIA(90, 2048, 32, 228, 8), CARD(132, 1980, 3352, 50)},   /* H100 */
+    {NVIDIA(100, 2048, 32, 228, 8), CARD(148, 1965, 7672, 126)}, /* B200 */
+    {NVIDIA(120, 1536, 24, 100, 8), CARD(170, 2407, 1792, 96)},  /* RTX 5090 */
+    {AMD(gfx90a, 64, 512), CARD(110, 1700, 1638, 8)},            /* one die of an MI250X */
+    {AMD(gfx942, 64, 512), CARD(304, 2100, 5300, 256)},          /* MI300X */
+    {AMD(gfx950, 160, 1280), CARD(256, 2400, 8000, 256)},        /* MI355X */
     {CPU(cpu, 32)},
     {CPU(cpu64, 64)},
     {.arch = ""},

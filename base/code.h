@@ -24,6 +24,7 @@ typedef struct {
     int shared_reserved; /* what the driver adds to each block's shared memory */
     int shared_step;     /* a block's shared memory is rounded up to this */
     int registers;       /* 32-bit ones in a multiprocessor, counting each lane's */
+    int max_resident;    /* blocks in a multiprocessor */
     int max_cluster;
     int megahertz;
     int gigabytes_per_second; /* the memory's peak; 0 if unknown */
