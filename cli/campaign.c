@@ -161,7 +161,7 @@ static kgen_status run_all(state *s) {
 }
 
 kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign, int *failed) {
-    state s = {line, campaign, .table = {line->arena}, .start = kg_now()};
+    state s = {line, campaign, .table = {.arena = line->arena}, .start = kg_now()};
     s.deadline = s.start + campaign->budget;
     s.tuner = (kg_campaign){&s.config, .max_trials = campaign->trials, on_trial, &s};
     kgen_status status = run_all(&s);

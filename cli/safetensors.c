@@ -100,7 +100,7 @@ static json_t *describe(const kg_layout *layout, size_t offset) {
     for (int i = 0; i < layout->rank; i++)
         json_array_append_new(shape, json_integer(layout->shape[i]));
     return json_pack("{s:s, s:o, s:[II]}", "dtype", dtype, "shape", shape, "data_offsets",
-                     (json_int_t)offset, (json_int_t)(offset + layout->bytes));
+                     (json_int_t)offset, (json_int_t)offset + (json_int_t)layout->bytes);
 }
 
 typedef struct {

@@ -137,10 +137,10 @@ static kgen_status check_workspace(const kgen_plan *plan, const kgen_call *call)
 
 /* A tensor's index, or -1. */
 static int find_misaligned(const kg_launcher *launcher, void *const *pointers, int count) {
-    while (count-- > 0)
-        if ((uintptr_t)pointers[count] & launcher->alignment_masks[count])
-            break;
-    return count;
+    for (int i = 0; i < count; i++)
+        if ((uintptr_t)pointers[i] & launcher->alignment_masks[i])
+            return i;
+    return -1;
 }
 
 kgen_status kgen_launch(const kgen_plan *plan, const kgen_call *call) {

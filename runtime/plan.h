@@ -24,4 +24,4 @@ struct kgen_plan {
 
 /* The caller holds the one reference, and gives it up with kgen_plan_close. */
 kgen_status kg_plan_build(kg_loader *loader, const kg_template *t, const kg_choice *choice,
-                          kgen_plan **plan);
+                          kgen_plan **out);

@@ -21,6 +21,13 @@ typedef struct {
 static kgen_store *store;
 static kgen_kernel *kernel;
 
+static int open_bare_kernel(void **state) {
+    (void)state;
+    assert_ok(kgen_store_open(&store));
+    assert_ok(kgen_kernel_open(store, SCALE, NULL, "cpu", &kernel));
+    return 0;
+}
+
 static int open_kernel(void **state) {
     (void)state;
     const char *database = scratch_path("kgen.db");
@@ -245,7 +252,8 @@ int main(void) {
         kernel_test(a_bad_call_is_refused_before_anything_runs),
         kernel_test(bad_kernels_and_shapes_are_refused),
         kernel_test(null_arguments_are_errors_or_harmless),
-        kernel_test(a_plan_is_remembered_and_outlives_its_place_in_the_cache),
+        cmocka_unit_test_setup_teardown(a_plan_is_remembered_and_outlives_its_place_in_the_cache,
+                                        open_bare_kernel, close_kernel),
     };
     return run_test_group(tests);
 }

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct kg_crew kg_crew;
 
-kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **crew);
+kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out);
 void kg_crew_close(kg_crew *crew);
 
 /* Later attempts are variants of this problem. */

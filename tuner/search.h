@@ -10,7 +10,7 @@ typedef struct kg_search kg_search;
 
 /* It lives in the arena. */
 kgen_status kg_search_start(kg_arena *arena, const kg_template *t, const kg_space *space,
-                            uint64_t seed, kg_search **search);
+                            uint64_t seed, kg_search **out);
 
 /* Marks a point as tried, whether or not it is in the space. False if it already was. */
 bool kg_search_claim(kg_search *search, const kg_point *point);

@@ -11,7 +11,7 @@ enum { KG_MAX_SAMPLES = 64, KG_TIMED_SETS = -1 };
 
 typedef struct kg_timer kg_timer;
 
-kgen_status kg_timer_open(kg_fixture *fixture, kg_timer **timer);
+kgen_status kg_timer_open(kg_fixture *fixture, kg_timer **out);
 void kg_timer_close(kg_timer *timer);
 
 /* For one launch on one data set, or the mean over the timed ones for KG_TIMED_SETS. */

@@ -9,7 +9,7 @@
 typedef struct kg_verifier kg_verifier;
 
 /* Runs the reference now, so that a fault of the template's own is never blamed on a variant. */
-kgen_status kg_verifier_open(kg_fixture *fixture, kg_verifier **verifier);
+kgen_status kg_verifier_open(kg_fixture *fixture, kg_verifier **out);
 void kg_verifier_close(kg_verifier *verifier);
 
 /* Runs every set, then the first again with pointers no better aligned than the plan demands.
