@@ -78,7 +78,7 @@ static void other_failures_exit_with_1(void **state) {
         {text_of("kgen db ls --db %s", scratch_path("absent.db")), "absent.db"},
         {text_of("kgen tune" ON_SCALE "--db %s", text), text},
         {text_of("kgen doctor --db %s", text), "database"},
-        {"KGEN_CLANG=/nonexistent kgen tune" ON_SCALE, "needs Clang"},
+        {"KGEN_CLANG=/nonexistent kgen tune" ON_SCALE, "set KGEN_CLANG"},
         {"kgen list >/dev/full", "standard output"},
         {"kgen --help >/dev/full", "standard output"},
         {"kgen --version >/dev/full", "standard output"},
