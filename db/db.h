@@ -5,7 +5,8 @@
  * 1. Each call that writes is one transaction.
  * 2. A winner is a trial that passed. When that variant later proves wrong for the same problem
  *    and device, the winner goes in the same transaction.
- * 3. An estimate never replaces a measurement.
+ * 3. A problem's winners on one architecture are all measured or all estimated: a measurement
+ *    removes the estimates, and an estimate gives way to any measurement.
  * 4. A binary is handed out only if it matches its hash. */
 #pragma once
 
@@ -28,6 +29,7 @@ kgen_status kg_db_default_path(kg_arena *arena, const char **path);
 typedef enum {
     KG_OUTCOME_OK,
     KG_OUTCOME_COMPILE,
+    KG_OUTCOME_UNFIT, /* it needs more than a multiprocessor has, or an estimate spills */
     KG_OUTCOME_WRONG,
     KG_OUTCOME_CRASH,
     KG_OUTCOME_TIMEOUT,
@@ -52,6 +54,7 @@ typedef struct {
     const char *message;
     const char *evidence, *verified;
     kg_time time;
+    const char *resources;  /* JSON, or NULL */
     double default_time_us; /* 0 if unknown */
 
     /* Set when read: the same values as "name=value" pairs. */
@@ -70,6 +73,11 @@ typedef kgen_status kg_record_visitor(void *context, const kg_record *record);
  * if it has dims, of its options and dims too. The order depends on the contents alone. */
 kgen_status kg_db_each_winner(kg_db *db, const kg_record *like, kg_record_visitor *visit,
                               void *context);
+
+/* Visits the last trial of each variant, device and evidence for the problem and arch of `like`:
+ * measured before estimated, then the fastest first, and failures last. */
+kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                             void *context);
 
 /* Whether these params gave a wrong result, on any shape, with this version of the template, these
  * options and this arch. */

@@ -1,8 +1,10 @@
 /* Trials and winners. */
+#include <string.h>
+
 #include "db/connection.h"
 
-const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok", "compile", "wrong", "crash",
-                                                        "timeout"};
+const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok",    "compile", "unfit",
+                                                        "wrong", "crash",   "timeout"};
 
 #define PROBLEM_ID                                                                                 \
     "(SELECT id FROM problems WHERE template = :name AND options = :options AND dims = :dims)"
@@ -16,11 +18,14 @@ const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok", "compile", "wrong"
     "coalesce((SELECT group_concat(key || '=' || value, ' ') FROM json_each(" column ")), '')"
 #define ARGUMENTS_TEXT "trim(" PAIRS("dims") " || ' ' || " PAIRS("options") ")"
 #define PARAMS_TEXT PAIRS("params")
-#define SELECT_WINNERS(condition)                                                                  \
+#define SELECT_RECORDS                                                                             \
     "SELECT template, template_hash, options, dims, params, arch, model, multiprocessors,"         \
-    " compiler, evidence, verified, time_us, spread_us, samples, default_time_us,"                 \
-    " " ARGUMENTS_TEXT ", " PARAMS_TEXT " FROM winner_results " condition                          \
-    " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
+    " compiler, evidence, verified, time_us, spread_us, samples, resources,"                       \
+    " " ARGUMENTS_TEXT ", " PARAMS_TEXT
+#define SELECT_WINNERS(condition)                                                                  \
+    SELECT_RECORDS ", default_time_us, 'ok', NULL FROM winner_results " condition                  \
+                   " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
+#define OF_PROBLEM "template = :name AND arch = :arch AND options = :options AND dims = :dims"
 
 static void bind_number(sqlite3_stmt *statement, const char *name, double value, bool is_known) {
     int index = sqlite3_bind_parameter_index(statement, name);
@@ -31,13 +36,19 @@ static void bind_number(sqlite3_stmt *statement, const char *name, double value,
 static kgen_status prepare_with(kg_db *db, const char *text, const kg_record *r,
                                 sqlite3_stmt **out) {
     KG_TRY(kg_db_prepare(db, text, out));
-    const char *const texts[][2] = {
-        {":name", r->template_name}, {":hash", r->template_hash},
-        {":options", r->options},    {":dims", r->dims},
-        {":params", r->params},      {":arch", r->arch},
-        {":model", r->model},        {":compiler", r->compiler},
-        {":message", r->message},    {":evidence", r->evidence},
-        {":verified", r->verified},  {":outcome", kg_outcome_names[r->outcome]}};
+    const char *const texts[][2] = {{":name", r->template_name},
+                                    {":hash", r->template_hash},
+                                    {":options", r->options},
+                                    {":dims", r->dims},
+                                    {":params", r->params},
+                                    {":arch", r->arch},
+                                    {":model", r->model},
+                                    {":compiler", r->compiler},
+                                    {":message", r->message},
+                                    {":evidence", r->evidence},
+                                    {":verified", r->verified},
+                                    {":resources", r->resources},
+                                    {":outcome", kg_outcome_names[r->outcome]}};
     for (int i = 0; i < KG_COUNT(texts); i++)
         kg_db_bind_text(*out, texts[i][0], texts[i][1]);
     bool passed = r->outcome == KG_OUTCOME_OK;
@@ -66,9 +77,9 @@ static kgen_status insert_trial(kg_db *db, const void *record) {
         " AND problem_id = " PROBLEM_ID " AND device_id = " DEVICE_ID
         " AND (SELECT variant_id FROM trials WHERE id = trial_id) = " VARIANT_ID,
         "INSERT INTO trials (problem_id, device_id, template_id, variant_id, compiler, outcome,"
-        " message, evidence, verified, time_us, spread_us, samples)"
+        " message, evidence, verified, time_us, spread_us, samples, resources)"
         " VALUES (" PROBLEM_ID ", " DEVICE_ID ", " TEMPLATE_ID ", " VARIANT_ID ", :compiler,"
-        " :outcome, :message, :evidence, :verified, :time, :spread, :samples)"};
+        " :outcome, :message, :evidence, :verified, :time, :spread, :samples, :resources)"};
     for (int i = 0; i < KG_COUNT(steps); i++)
         KG_TRY(execute_with(db, steps[i], record));
     return KGEN_OK;
@@ -76,15 +87,18 @@ static kgen_status insert_trial(kg_db *db, const void *record) {
 
 static kgen_status insert_winner(kg_db *db, const void *record) {
     KG_TRY(insert_trial(db, record));
-    return execute_with(
-        db,
-        "INSERT INTO winners (problem_id, device_id, trial_id, default_time_us)"
-        " VALUES (" PROBLEM_ID ", " DEVICE_ID ", last_insert_rowid(), :default_time)"
-        " ON CONFLICT (problem_id, device_id) DO UPDATE"
-        " SET trial_id = excluded.trial_id, default_time_us = excluded.default_time_us"
-        " WHERE :evidence = 'measured'"
-        " OR (SELECT evidence FROM trials WHERE id = winners.trial_id) = 'estimated'",
-        record);
+    KG_TRY(execute_with(db,
+                        "DELETE FROM winners WHERE problem_id = " PROBLEM_ID " AND trial_id IN"
+                        " (SELECT id FROM winner_results WHERE " OF_PROBLEM
+                        " AND evidence = 'estimated')",
+                        record));
+    return execute_with(db,
+                        "INSERT OR REPLACE INTO winners"
+                        " (problem_id, device_id, trial_id, default_time_us)"
+                        " SELECT " PROBLEM_ID ", " DEVICE_ID ", last_insert_rowid(), :default_time"
+                        " WHERE :evidence = 'measured'"
+                        " OR NOT EXISTS (SELECT 1 FROM winner_results WHERE " OF_PROBLEM ")",
+                        record);
 }
 
 kgen_status kg_db_add_trial(kg_db *db, const kg_record *trial) {
@@ -97,7 +111,10 @@ kgen_status kg_db_add_winner(kg_db *db, const kg_record *trial) {
     return kg_db_transact(db, insert_winner, trial);
 }
 
-static kg_record read_winner(sqlite3_stmt *row) {
+static kg_record read_record(sqlite3_stmt *row) {
+    int outcome = KG_OUTCOME_COUNT - 1;
+    while (outcome > 0 && strcmp(kg_outcome_names[outcome], kg_db_text(row, 18)) != 0)
+        outcome--;
     return (kg_record){.template_name = kg_db_text(row, 0),
                        .template_hash = kg_db_text(row, 1),
                        .options = kg_db_text(row, 2),
@@ -111,28 +128,47 @@ static kg_record read_winner(sqlite3_stmt *row) {
                        .verified = kg_db_text(row, 10),
                        .time = {sqlite3_column_double(row, 11), sqlite3_column_double(row, 12),
                                 sqlite3_column_int(row, 13)},
-                       .default_time_us = sqlite3_column_double(row, 14),
+                       .resources = (const char *)sqlite3_column_text(row, 14),
                        .arguments_text = kg_db_text(row, 15),
-                       .params_text = kg_db_text(row, 16)};
+                       .params_text = kg_db_text(row, 16),
+                       .default_time_us = sqlite3_column_double(row, 17),
+                       .outcome = (kg_trial_outcome)outcome,
+                       .message = (const char *)sqlite3_column_text(row, 19)};
+}
+
+static kgen_status visit_rows(kg_db *db, sqlite3_stmt *statement, kg_record_visitor *visit,
+                              void *context) {
+    kgen_status status = KGEN_OK;
+    int result;
+    while (status == KGEN_OK && (result = sqlite3_step(statement)) == SQLITE_ROW) {
+        kg_record record = read_record(statement);
+        status = visit(context, &record);
+    }
+    KG_TRY(kg_db_finish(db, statement, result));
+    return status;
 }
 
 kgen_status kg_db_each_winner(kg_db *db, const kg_record *like, kg_record_visitor *visit,
                               void *context) {
     static const char all[] = SELECT_WINNERS("");
     static const char of_template[] = SELECT_WINNERS("WHERE template = :name AND arch = :arch");
-    static const char of_problem[] = SELECT_WINNERS(
-        "WHERE template = :name AND arch = :arch AND options = :options AND dims = :dims");
+    static const char of_problem[] = SELECT_WINNERS("WHERE " OF_PROBLEM);
     sqlite3_stmt *statement;
     KG_TRY(like ? prepare_with(db, like->dims ? of_problem : of_template, like, &statement)
                 : kg_db_prepare(db, all, &statement));
-    kgen_status status = KGEN_OK;
-    int result;
-    while (status == KGEN_OK && (result = sqlite3_step(statement)) == SQLITE_ROW) {
-        kg_record record = read_winner(statement);
-        status = visit(context, &record);
-    }
-    KG_TRY(kg_db_finish(db, statement, result));
-    return status;
+    return visit_rows(db, statement, visit, context);
+}
+
+kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                             void *context) {
+    sqlite3_stmt *statement;
+    KG_TRY(prepare_with(db,
+                        SELECT_RECORDS
+                        ", NULL, outcome, message, max(id) FROM trial_results"
+                        " WHERE " OF_PROBLEM " GROUP BY params, model, multiprocessors, evidence"
+                        " ORDER BY outcome != 'ok', evidence != 'measured', time_us, params",
+                        like, &statement));
+    return visit_rows(db, statement, visit, context);
 }
 
 kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong) {

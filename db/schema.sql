@@ -36,17 +36,20 @@ CREATE TABLE trials (               -- every attempt, in order
     template_id INTEGER NOT NULL REFERENCES templates,
     variant_id INTEGER NOT NULL REFERENCES variants,
     compiler TEXT NOT NULL,
-    outcome TEXT NOT NULL CHECK (outcome IN ('ok', 'compile', 'wrong', 'crash', 'timeout')),
+    outcome TEXT NOT NULL
+        CHECK (outcome IN ('ok', 'compile', 'unfit', 'wrong', 'crash', 'timeout')),
     message TEXT,                   -- why it failed
     evidence TEXT NOT NULL CHECK (evidence IN ('measured', 'estimated')),
     verified TEXT NOT NULL CHECK (verified IN ('device', 'cpu', 'none')),
     time_us REAL,                   -- the median; NULL if it failed
     spread_us REAL,                 -- the interquartile range
-    samples INTEGER NOT NULL,
+    samples INTEGER NOT NULL,       -- 0 for an estimate
+    resources TEXT,                 -- JSON, an object for each stage; NULL with no GPU binary
     created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
     CHECK ((outcome = 'ok') = (time_us IS NOT NULL))
 );
 
+CREATE INDEX problem_trials ON trials (problem_id);
 CREATE INDEX wrong_trials ON trials (template_id, variant_id) WHERE outcome = 'wrong';
 
 CREATE TABLE winners (
@@ -69,8 +72,8 @@ CREATE TABLE binaries (             -- one stage of one variant, for one archite
 
 CREATE VIEW trial_results AS        -- trials, with names in place of ids
 SELECT trials.id, problems.template, options, dims, arch, model, multiprocessors, params, outcome,
-       message, evidence, verified, time_us, spread_us, samples, templates.hash AS template_hash,
-       compiler, created
+       message, evidence, verified, time_us, spread_us, samples, resources,
+       templates.hash AS template_hash, compiler, created
 FROM trials
 JOIN problems ON problems.id = problem_id
 JOIN devices ON devices.id = device_id
@@ -79,7 +82,7 @@ JOIN variants ON variants.id = variant_id;
 
 CREATE VIEW winner_results AS       -- the same, for the winners
 SELECT trials.id, problems.template, options, dims, arch, model, multiprocessors, params,
-       evidence, verified, time_us, spread_us, samples, default_time_us,
+       evidence, verified, time_us, spread_us, samples, resources, default_time_us,
        templates.hash AS template_hash, compiler, created
 FROM winners
 JOIN problems ON problems.id = winners.problem_id

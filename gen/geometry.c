@@ -69,6 +69,10 @@ static kgen_status size_launch(const kg_stage *stage, const kg_target *target, c
         KG_TRY(
             bounded("the block", stage->block[axis], slots, 1, max_block[axis], &g->block[axis]));
     }
+    for (int axis = 0; axis < 3 && target->vendor == KG_VENDOR_AMD; axis++)
+        if ((uint64_t)g->grid[axis] * g->block[axis] > UINT32_MAX)
+            return kg_invalid("%u blocks of %u threads are more than the 2^32 that AMD allows",
+                              g->grid[axis], g->block[axis]);
     unsigned threads = g->block[0] * g->block[1] * g->block[2];
     if (threads > KG_MAX_BLOCK_THREADS)
         return kg_invalid("a block has %u threads; the limit is %d", threads, KG_MAX_BLOCK_THREADS);
@@ -80,6 +84,7 @@ static kgen_status size_launch(const kg_stage *stage, const kg_target *target, c
 
     int64_t resident = target->threads_per_multiprocessor / (int64_t)threads;
     int64_t shared = (int64_t)g->shared_bytes + target->shared_reserved;
+    shared += (target->shared_step - shared % target->shared_step) % target->shared_step;
     if (shared * resident > target->shared_per_multiprocessor)
         resident = target->shared_per_multiprocessor / shared;
     g->overlap = stage->overlap;

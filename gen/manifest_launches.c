@@ -130,11 +130,21 @@ static kgen_status read_entry(kg_manifest *m, const kg_node *node, kg_stage *sta
     return status == KGEN_OK ? KGEN_OK : kg_node_blame(source, status);
 }
 
+static kgen_status read_work(kg_manifest *m, const kg_node *cost, kg_stage *stage) {
+    static const char *const keys[KG_WORK_COUNT] = {"bytes", "instructions", "waits", "barriers"};
+    if (!cost)
+        return KGEN_OK;
+    KG_TRY(kg_node_expect_keys(cost, "bytes instructions waits barriers"));
+    for (int kind = 0; kind < KG_WORK_COUNT; kind++)
+        KG_TRY(kg_manifest_number(m, cost, keys[kind], m->t->params.end, &stage->work[kind]));
+    return KGEN_OK;
+}
+
 static kgen_status read_stage(kg_manifest *m, const kg_node *node, kg_stages_use use,
                               kg_stage *stage) {
     int slot_end = m->t->params.end, extent_count;
     KG_TRY(kg_node_expect_keys(node, "entry source when grid block shared cluster occupancy "
-                                     "overlap args"));
+                                     "overlap args cost"));
     KG_TRY(read_entry(m, node, stage));
     KG_TRY(read_extents(m, node, "grid", 3, slot_end, stage->grid, &extent_count));
     KG_TRY(read_extents(m, node, "block", 3, slot_end, stage->block, &extent_count));
@@ -143,6 +153,7 @@ static kgen_status read_stage(kg_manifest *m, const kg_node *node, kg_stages_use
     KG_TRY(kg_manifest_number(m, node, "cluster", slot_end, &stage->cluster));
     KG_TRY(kg_manifest_number(m, node, "occupancy", slot_end, &stage->occupancy));
     KG_TRY(kg_node_flag(kg_node_get(node, "overlap"), &stage->overlap));
+    KG_TRY(read_work(m, kg_node_get(node, "cost"), stage));
 
     const kg_node *args;
     KG_TRY(kg_node_require(node, "args", &args));

@@ -15,6 +15,7 @@ static const char *const fact_names[KG_FACT_COUNT] = {
     [KG_SLOT_MULTIPROCESSORS] = "target.multiprocessors",
     [KG_SLOT_MAX_SHARED] = "target.max_shared",
     [KG_SLOT_MAX_CLUSTER] = "target.max_cluster",
+    [KG_SLOT_REGISTERS] = "target.registers",
 };
 
 static const char *const vendor_names[] = {

@@ -79,6 +79,7 @@ void kg_settings_init(const kg_template *t, const kg_target *target, kg_settings
                            [KG_SLOT_MULTIPROCESSORS] = target->multiprocessors,
                            [KG_SLOT_MAX_SHARED] = target->shared_per_block,
                            [KG_SLOT_MAX_CLUSTER] = target->max_cluster,
+                           [KG_SLOT_REGISTERS] = target->registers,
                        }};
     for (int i = 0; i < t->scalar_count; i++)
         s->scalars[i] = t->scalars[i].fallback;

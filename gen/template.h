@@ -35,6 +35,7 @@ enum {
     KG_SLOT_MULTIPROCESSORS,
     KG_SLOT_MAX_SHARED,
     KG_SLOT_MAX_CLUSTER,
+    KG_SLOT_REGISTERS,
     KG_FACT_COUNT
 };
 
@@ -101,10 +102,21 @@ typedef struct {
     const char *text;
 } kg_arg;
 
+/* What a stage does, for the cost model: the bytes that it moves, and for one thread of its slowest
+ * block, the instructions, the waits for memory that follow one another, and the barriers. */
+typedef enum {
+    KG_WORK_BYTES,
+    KG_WORK_INSTRUCTIONS,
+    KG_WORK_WAITS,
+    KG_WORK_BARRIERS,
+    KG_WORK_COUNT
+} kg_work_kind;
+
 typedef struct {
     const char *entry;
     int source; /* an index into the template's files */
     const kg_expr *when, *grid[3], *block[3], *shared, *cluster, *occupancy;
+    const kg_expr *work[KG_WORK_COUNT];
     bool overlap;
     kg_arg *args;
     int arg_count;

@@ -102,8 +102,9 @@ __device__ inline u64 wave_ballot(bool vote) {
     return __builtin_amdgcn_ballot_w64(vote);
 }
 
+// Opaque, or LLVM folds the first addition into whatever made the value, and loses its DPP form.
 __device__ inline u32 wave_inclusive_sum(u32 value) {
-    return amd::scan<0>(value, [](u32 a, u32 b) { return a + b; });
+    return amd::scan<0>(opaque(value), [](u32 a, u32 b) { return a + b; });
 }
 
 __device__ inline u32 wave_sum(u32 value) {

@@ -7,10 +7,10 @@
 #define KGEN_LAUNCH_BOUNDS
 
 #define KGEN_EXPORT(entry)                                                                         \
-    extern "C" __attribute__((visibility("default"))) void kgen_run_thread(kgen_cpu_block *block,  \
-                                                                           void **args) {          \
-        kgen::cpu::running = block;                                                                \
-        kgen::cpu::call(entry, args);                                                              \
+    extern "C" __attribute__((visibility("default"))) void kgen_run_thread(                        \
+        kgen_cpu_block *kgen_block, void **kgen_args) {                                            \
+        kgen::cpu::running = kgen_block;                                                           \
+        kgen::cpu::call(entry, kgen_args);                                                         \
     }
 
 namespace kgen {

@@ -24,7 +24,7 @@ struct HeldCandidates {
     __device__ void for_each(Visit visit) const {
 #pragma unroll
         for (int n = 0; n < CAPACITY / BLOCK; n++)
-            visit(Item{keys[n], columns[n]});
+            visit(Item{columns[n], keys[n]});
     }
 };
 

@@ -32,7 +32,7 @@ struct Cut {
 
 // A score on its way through the filter. Its `key` is still the float's bits.
 struct Contender {
-    u32 key, column;
+    u32 column, key;
     float bar;
 };
 
@@ -70,7 +70,7 @@ struct TileContenders {
             float bar = tile.has(n, end) ? cut.bar_for(column, VECTOR) : infinity();
 #pragma unroll
             for (int i = 0; i < VECTOR; i++)
-                visit(Contender{bit_cast<u32>(to_float(tile.scores[n].items[i])), column + i, bar});
+                visit(Contender{column + i, bit_cast<u32>(to_float(tile.scores[n].items[i])), bar});
         }
     }
 };
@@ -93,8 +93,8 @@ __device__ inline void keep_edge(Shared &shared, const Row &row, const Cut &cut)
     if (!row.has_edge())
         return;
     u32 column = row.edge_column(), bits = bit_cast<u32>(to_float(row.scores[column]));
-    if (makes_the_cut({bits, column, cut.bar_for(column, 1)}))
-        append_one(shared, &shared.candidate_count, CAPACITY, {bits, column});
+    if (makes_the_cut({column, bits, cut.bar_for(column, 1)}))
+        append_one(shared, &shared.candidate_count, CAPACITY, {column, bits});
 }
 
 // The square root of a sampled count has a deviation of one half whatever the count. So aim midway

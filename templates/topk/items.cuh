@@ -40,7 +40,7 @@ struct HeldVectors {
         for (int n = 0; n < N; n++)
 #pragma unroll
             for (int i = 0; i < VECTOR; i++)
-                visit(Item{keys[n][i], head + vectors[n] * VECTOR + i});
+                visit(Item{head + vectors[n] * VECTOR + i, keys[n][i]});
     }
 };
 

@@ -32,13 +32,13 @@ params:
     values: [registers, stream, cluster, parts]
     default: >
       cols <= 16384 ? registers :
-      idle_share < 2 || cols < 65536 ? stream :
+      spare_per_row < 4 || cols < 65536 ? stream :
       target.max_cluster >= 8 ? cluster : parts
     help: hold a row in registers, stream it, or split it over a cluster or over two launches
   split:
-    values: [2, 4, 8, 16, 32]
-    when: path == cluster || path == parts
-    default: "idle_share >= 8 ? 8 : idle_share >= 4 ? 4 : 2"
+    values: [2, 4, 8, 16, 32, 64]
+    when: is_split
+    default: "spare_per_row >= 16 && path == parts ? 16 : spare_per_row >= 8 ? 8 : 4"
     help: blocks for each row
   block: {values: [128, 256, 512, 1024], default: 512, help: threads}
   vector: {values: [1, 2, 4, 8], default: 16 / sizeof(dtype), help: scores in one load}
@@ -50,9 +50,11 @@ params:
     help: vectors that a thread holds at once
   radix_bits: {values: [10, 11, 12], default: 11, help: bits that one histogram pass settles}
   capacity:
-    values: [1024, 2048, 3072, 4096, 6144, 8192]
+    values: [1024, 2048, 3072, 4096, 6144, 8192, 12288]
     when: path != registers
-    default: "k <= 256 && cols <= 262144 || block == 128 && k <= 1024 ? 2048 : k <= 512 && cols <= 262144 || cols <= 65536 || block == 128 ? 4096 : cols <= 262144 ? 6144 : 8192"
+    default: >
+      usual_capacity > 32 * block ? 32 * block :
+      fixed_bytes + 8 * usual_capacity > target.max_shared ? 4096 : usual_capacity
     help: candidates that the filter can keep
   sample:
     values: [1, 2, 4, 8]
@@ -61,25 +63,41 @@ params:
     help: vectors that each thread samples
   occupancy:
     values: [1, 2, 3, 4, 5, 6, 8]
-    default: "block < 1024 && idle_share == 0 && 2 * (shared_bytes + 1024) <= target.max_shared ? 2 : 1"
+    default: "block < 1024 && spare_per_row == 0 && two_fit_in_shared ? 2 : 1"
     help: resident blocks for each multiprocessor
 
 let:
   least_pages: "page_size > 0 ? ceil_div(cols, page_size) : 0"
-  idle_share: target.multiprocessors / rows
-  blocks: "path == cluster || path == parts ? rows * split : rows"
+  spare_per_row: target.multiprocessors / rows
+  is_split: path == cluster || path == parts
+  row_blocks: "is_split ? split : 1"
+  blocks: rows * row_blocks
   held: vector * loads
   sampled: block * vector * sample
+  usual_capacity: >
+    cols > 262144 ? 8192 : k <= 256 ? 2048 : k <= 512 || cols <= 65536 ? 4096 : 6144
   # With this sample, too few and too many candidates are both four deviations away.
   root_room: max(1, isqrt(capacity) - isqrt(k))
   safe_sample: 16 * cols / (root_room * root_room)
-  bin_bytes: 4 << radix_bits
-  shared_bytes: "bin_bytes + 1280 + 8 * (path == registers ? k + 32 : capacity)"
+  fixed_bytes: (4 << radix_bits) + 1280
+  shared_bytes: "fixed_bytes + 8 * (path == registers ? k + 32 : capacity)"
+  two_fit_in_shared: 2 * (shared_bytes + 1280) <= target.max_shared
+  wanted_registers: "20 + (path == registers ? held : max(2 * held, 2 * capacity / block))"
+
+  # For the cost model. A search is one histogram of the items in hand.
+  row_bytes: cols * sizeof(dtype)
+  output_bytes: k * (4 + sizeof(dtype) + 4 * (page_size > 0))
+  sample_bytes: sampled * sizeof(dtype)
+  tiles: ceil_div(cols, row_blocks * block * held)
+  search_work: 130 + 6 * (1 << radix_bits) / block
+  write_work: 120 + 30 * k / block
+  filter_work: search_work + 100 + 12 * vector * sample + tiles * (45 + 10 * held + 6 * loads)
+  select_work: search_work + 24 * capacity / block + write_work
 
 constants:
   paged: page_size > 0
   row_fits: cols <= block * held
-  fixed_shared_bytes: bin_bytes + 1280
+  fixed_shared_bytes: fixed_bytes
 
 constraints:
   - require: page_size == 0 || is_pow2(page_size)
@@ -92,19 +110,23 @@ constraints:
     message: a vector is at most 16 bytes
   - require: held <= 32 && vector * sample <= 32
     message: a thread holds and samples at most 32 scores
+  - require: "!is_split || split <= target.wave"
+    message: a row has at most as many blocks as a wave has lanes
   - require: path == registers || capacity >= k + 32 && capacity <= 32 * block
     message: capacity must be at least k + 32, and at most 32 for each thread
 
   - prefer: vector * sizeof(dtype) == 16 || cols <= 2048 && loads == 1
+  - prefer: block >= 4 * target.wave || cols <= 2048
   - prefer: (1 << radix_bits) <= 16 * block
   - prefer: path != registers || row_fits && (loads == 1 || cols > block * held / 2)
   - prefer: path == registers || cols > 2048 && held >= 8
-  - prefer: path == registers || sampled >= safe_sample || capacity == 8192 && sampled >= 8192
+  - prefer: path == registers || sampled >= safe_sample || capacity >= 8192 && sampled >= 8192
   - prefer: path == registers || sample == 1 || sampled < 4 * safe_sample
+  - prefer: path == registers || capacity <= 2 * usual_capacity
   - prefer: blocks == rows || blocks <= 4 * target.multiprocessors && cols >= split * block * held
   # More resident blocks than two launches can fill, or than the registers allow, only cause spills.
   - prefer: occupancy <= ceil_div(2 * blocks, target.multiprocessors)
-  - prefer: "65536 / (occupancy * block) >= 20 + (path == registers ? held : max(2 * held, 2 * capacity / block))"
+  - prefer: target.registers / (occupancy * block) >= wanted_registers
 
 workspace:
   part_lists: {dtype: u64, shape: [rows, split, capacity]}
@@ -114,20 +136,29 @@ workspace:
 stages:
   - {entry: topk_registers, source: registers.cu, when: path == registers,
      grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
-     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages]}
+     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages],
+     cost: {bytes: rows * (row_bytes + output_bytes), waits: 1, barriers: 6,
+            instructions: search_work + 22 * held + 6 * loads + write_work}}
   - {entry: topk_stream, source: stream.cu, when: path == stream,
      grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
-     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages]}
+     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages],
+     cost: {bytes: rows * (row_bytes + sample_bytes + output_bytes), waits: tiles, barriers: 12,
+            instructions: filter_work + select_work}}
   - {entry: topk_cluster, source: cluster.cu, when: path == cluster, cluster: split,
      grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
-     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages]}
+     args: [scores, lengths, page_table, indices, slots, values, cols, k, page_size, pages],
+     cost: {bytes: rows * (row_bytes + sample_bytes + output_bytes), waits: tiles + 1, barriers: 14,
+            instructions: filter_work + 60 + select_work}}
   - {entry: topk_parts_filter, source: parts_filter.cu, when: path == parts,
      grid: blocks, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
-     args: [scores, lengths, part_lists, part_counts, cols, k]}
+     args: [scores, lengths, part_lists, part_counts, cols, k],
+     cost: {bytes: rows * (row_bytes + sample_bytes), waits: tiles, barriers: 6,
+            instructions: filter_work + 30}}
   - {entry: topk_parts_merge, source: parts_merge.cu, when: path == parts,
      grid: rows, block: block, shared: shared_bytes, occupancy: occupancy, overlap: true,
      args: [scores, lengths, page_table, indices, slots, values, part_lists, part_counts,
-            cols, k, page_size, pages]}
+            cols, k, page_size, pages],
+     cost: {bytes: rows * output_bytes, waits: 1, barriers: 7, instructions: 100 + select_work}}
 
 data:
   randn: {omit: [lengths], timed: true}
@@ -162,7 +193,7 @@ reference:
              cols, k, page_size, pages, faults]
 
 cost:
-  bytes: rows * (cols * sizeof(dtype) + k * (4 + sizeof(dtype) + 4 * paged))
+  bytes: rows * (row_bytes + output_bytes)
   operations: rows * cols
 
 shapes:

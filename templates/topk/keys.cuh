@@ -28,10 +28,9 @@ __device__ inline float score_of(u32 key) {
     return bit_cast<float>(flip(key << empty_bits) >> empty_bits << empty_bits);
 }
 
-// A score's place in its row.
+// A score's place in its row. With the key in the high word, a rank takes no shuffling.
 struct alignas(8) Item {
-    u32 key;
-    u32 column;
+    u32 column, key;
 };
 
 // Among equal keys, a smaller order is better.

@@ -3,7 +3,7 @@
 
 struct RowInRegisters {
     HeldVectors<LOADS> body;
-    Item edge = {no_key, 0};
+    Item edge = {0, no_key};
 
     __device__ explicit RowInRegisters(const Row &row) {
         body.start_loading(row, [](u32 slot) { return slot; });

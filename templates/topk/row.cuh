@@ -33,7 +33,7 @@ struct Row {
         return threadIdx.x < head ? threadIdx.x : threadIdx.x + vectors * VECTOR;
     }
 
-    __device__ Item item(u32 column) const { return {key_of(to_float(scores[column])), column}; }
+    __device__ Item item(u32 column) const { return {column, key_of(to_float(scores[column]))}; }
 };
 
 // Each output may be absent.

@@ -53,7 +53,7 @@ __device__ inline void append_passing(Shared &shared, u32 *counter, u32 room, co
     SharedWriter<has_spare_registers> writer(shared.list() + start);
     bit = 1;
     items.for_each([&](auto item) {
-        writer.put_if(passed & bit, item.key, item.column);
+        writer.put_if(passed & bit, item.column, item.key);
         bit <<= 1;
     });
 }
