@@ -162,8 +162,6 @@ static kgen_status read_facts(cuda_device *cuda) {
     target->shared_step = KG_NVIDIA_SHARED_STEP;
     target->megahertz = kilohertz / 1000;
     target->gigabytes_per_second = (int)(2e-6 * memory_kilohertz * bus_bits / 8); /* two a clock */
-    device->cache_bytes = (size_t)target->cache_bytes;
-    device->bytes_per_second = target->gigabytes_per_second * 1e9;
     return KGEN_OK;
 }
 

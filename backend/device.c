@@ -58,6 +58,24 @@ kgen_status kg_device_open(const char *name, kg_device **device) {
     return open_architecture(name, device);
 }
 
+kgen_status kg_device_describe(const char *name, bool as_absent, kg_device *facts) {
+    const kg_target *target;
+    kg_device *device = NULL;
+    bool is_gpu_arch =
+        name && kg_target_find(name, &target) == KGEN_OK && target->vendor != KG_VENDOR_CPU;
+    if (as_absent && !is_gpu_arch)
+        return kg_invalid("an estimate needs a GPU architecture, like gfx950 or sm_90");
+    kgen_status status = as_absent ? KGEN_ERROR_UNAVAILABLE : kg_device_open(name, &device);
+    if (status == KGEN_OK)
+        *facts = *device;
+    else if (status == KGEN_ERROR_UNAVAILABLE && is_gpu_arch)
+        *facts = (kg_device){.target = *target, .model = "no card", .is_absent = true};
+    else
+        return status;
+    kg_device_close(device);
+    return KGEN_OK;
+}
+
 void kg_device_close(kg_device *device) {
     if (device)
         device->ops->close(device);

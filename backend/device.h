@@ -36,8 +36,8 @@ struct kg_device {
     const kg_device_ops *ops;
     kg_target target;
     char model[128];
-    size_t memory_bytes, cache_bytes;
-    double bytes_per_second; /* the memory's peak; 0 if unknown */
+    bool is_absent; /* then it has only a target and a model */
+    size_t memory_bytes;
     void *stream;
     uint64_t order_seed; /* CPU target: shuffles the order of threads and blocks unless it is 0 */
 };
@@ -45,6 +45,10 @@ struct kg_device {
 /* Names are those of kgen_kernel_open, or an architecture, for the first GPU that has it. */
 kgen_status kg_device_open(const char *name, kg_device **device);
 void kg_device_close(kg_device *device);
+
+/* The facts of a device, with nothing to close. An architecture with no GPU here is absent, as is
+ * one that is to be taken as absent. */
+kgen_status kg_device_describe(const char *name, bool as_absent, kg_device *facts);
 
 /* Ordinal -1 takes the thread's current context if it has one. */
 kgen_status kg_cuda_open(int ordinal, kg_device **device);

@@ -115,8 +115,6 @@ static kgen_status read_facts(int ordinal, kg_device *device) {
     snprintf(device->model, sizeof device->model, "%.100s",
              *properties.name ? properties.name : arch);
     target->megahertz = kilohertz / 1000;
-    device->cache_bytes = (size_t)target->cache_bytes;
-    device->bytes_per_second = target->gigabytes_per_second * 1e9;
     return KGEN_OK;
 }
 

@@ -1,11 +1,10 @@
 /* The host's cost of kgen: finding a known plan, and launching it, beside a bare cuLaunchKernel of
- * the same binary. The two launches take turns, in batches that never fill the GPU's queue. */
-#include <dlfcn.h>
+ * the same binary. The launches take turns, in batches that never fill the GPU's queue. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backend/cuda_driver.h"
+#include "backend/library.h"
 #include "base/clock.h"
 #include "gen/geometry.h"
 #include "gen/unit.h"
@@ -61,10 +60,54 @@ static void *load_bare(const kg_session *s, kg_geometry *geometry) {
     return function;
 }
 
+typedef enum { BY_KGEN, BARE, BARE_OVERLAPPED, WAY_COUNT } way;
+
+typedef struct {
+    const kgen_plan *plan;
+    kgen_call call;
+    launch_kernel *launch;
+    cu_launch_config config;
+    void *function, **args;
+} launchers;
+
+static kgen_status launch_once(const launchers *l, way how) {
+    if (how == BY_KGEN)
+        return kgen_launch(l->plan, &l->call);
+    if (how == BARE_OVERLAPPED)
+        return CU(cuLaunchKernelEx, &l->config, l->function, l->args, NULL);
+    return kg_cu_status(l->launch(l->function, 1, 1, 1, l->config.block[0], 1, 1,
+                                  l->config.shared_bytes, l->config.stream, l->args, NULL),
+                        "cuLaunchKernel");
+}
+
+static void compare_launches(const kg_session *s, const launchers *l) {
+    static const char *const names[WAY_COUNT] = {"kgen_launch", "cuLaunchKernel",
+                                                 "cuLaunchKernelEx, with kgen's attributes"};
+    double times[WAY_COUNT][ROUNDS], extra[WAY_COUNT][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int turn = 0; turn < WAY_COUNT; turn++) {
+            way how = (way)((turn + round) % WAY_COUNT);
+            check(kg_session_finish(s));
+            double start = kg_now();
+            for (int i = 0; i < LAUNCHES; i++)
+                check(launch_once(l, how));
+            times[how][round] = (kg_now() - start) * 1e9 / LAUNCHES;
+        }
+        for (int how = 0; how < WAY_COUNT; how++)
+            extra[how][round] = times[BY_KGEN][round] - times[how][round];
+    }
+    check(kg_session_finish(s));
+    for (int how = 0; how < WAY_COUNT; how++) {
+        kg_time difference = kg_summarise(extra[how], ROUNDS);
+        printf("%-42s %7.1f ns", names[how], kg_summarise(times[how], ROUNDS).median_us);
+        if (how != BY_KGEN)
+            printf("; kgen %+.1f (interquartile range %.1f)", difference.median_us,
+                   difference.spread_us);
+        putchar('\n');
+    }
+}
+
 static void time_launches(const kg_session *s, const kgen_plan *plan) {
-    launch_kernel *bare_launch;
-    void *address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
-    memcpy(&bare_launch, &address, sizeof address);
     kg_geometry g;
     void *function = load_bare(s, &g), *stream = s->device->stream, *tensors[6] = {NULL};
     check(s->device->ops->allocate(s->device, COLS * sizeof(float), &tensors[0]));
@@ -72,30 +115,20 @@ static void time_launches(const kg_session *s, const kgen_plan *plan) {
     int sizes[] = {COLS, K, 0, 0};
     void *args[] = {&tensors[0], &tensors[1], &tensors[2], &tensors[3], &tensors[4],
                     &tensors[5], &sizes[0],   &sizes[1],   &sizes[2],   &sizes[3]};
-    kgen_call call = {.tensors = tensors, .tensor_count = 6, .stream = stream};
-
-    double times[2][ROUNDS], extra[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-        for (int turn = 0; turn < 2; turn++) {
-            int with_kgen = (turn + round) % 2;
-            check(kg_session_finish(s));
-            double start = kg_now();
-            for (int i = 0; i < LAUNCHES; i++)
-                check(with_kgen ? kgen_launch(plan, &call)
-                                : kg_cu_status(bare_launch(function, 1, 1, 1, g.block[0], 1, 1,
-                                                           g.shared_bytes, stream, args, NULL),
-                                               "cuLaunchKernel"));
-            times[with_kgen][round] = (kg_now() - start) * 1e9 / LAUNCHES;
-        }
-        extra[round] = times[1][round] - times[0][round];
-    }
-    check(kg_session_finish(s));
-    kg_time difference = kg_summarise(extra, ROUNDS);
-    printf("cuLaunchKernel                             %7.1f ns\n"
-           "kgen_launch                                %7.1f ns\n"
-           "difference, median of %d pairs of batches %+7.1f ns (interquartile range %.1f)\n",
-           kg_summarise(times[0], ROUNDS).median_us, kg_summarise(times[1], ROUNDS).median_us,
-           ROUNDS, difference.median_us, difference.spread_us);
+    cu_launch_attribute overlap = {CU_LAUNCH_PROGRAMMATIC_SERIALIZATION, {1}};
+    launchers l = {.plan = plan,
+                   .call = {.tensors = tensors, .tensor_count = 6, .stream = stream},
+                   .config = {{1, 1, 1},
+                              {g.block[0], 1, 1},
+                              g.shared_bytes,
+                              stream,
+                              &overlap,
+                              s->device->target.sm >= 90},
+                   .function = function,
+                   .args = args};
+    check(kg_library_open("the CUDA driver", (const char *const[]){"libcuda.so.1", NULL},
+                          (const kg_symbol[]){{"cuLaunchKernel", &l.launch}, {0}}));
+    compare_launches(s, &l);
 }
 
 int main(void) {
@@ -112,7 +145,7 @@ int main(void) {
     if (session.device->target.vendor == KG_VENDOR_NVIDIA)
         time_launches(&session, plan);
     else
-        puts("launches are not timed: there is no GPU");
+        puts("launches are not timed: there is no NVIDIA GPU");
     kgen_plan_close(plan);
     kgen_kernel_close(kernel);
     kgen_store_close(empty);

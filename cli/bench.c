@@ -45,7 +45,7 @@ static kgen_status show(const cli_line *line, const kg_session *s, const kg_choi
                              cli_problem_text(s->t, &choice->variant, &keys.dims),
                              s->device->target.arch, time.median_us, time.spread_us,
                              cli_figure_of(100 * share, 0, "%").text, plan->description);
-    kg_attempt attempt = {choice->variant, KG_OUTCOME_OK, time, ""};
+    kg_attempt attempt = {.variant = choice->variant, .time = time};
     kg_describe_attempt(s->t, s->device, &attempt, &keys);
     return cli_print_record(&keys.record,
                             json_pack("{s:s, s:b, s:s?, s:o}", "chosen",

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/targets.h"
 #include "base/clock.h"
 
 #define LOG_INTERVAL_SECONDS 5.0
@@ -22,11 +23,11 @@ typedef struct {
     const cli_campaign *campaign;
     subject *subjects;
     int subject_count;
-    kg_device device; /* only the facts: the workers open it for themselves */
+    const kg_device *device;
     kg_crew_config config;
     kg_campaign tuner;
     cli_table table;
-    int problem_count, problems_done, failed;
+    int problem_count, problems_done, failed, skipped;
     double start, deadline, last_logged;
 
     cli_result current;
@@ -68,7 +69,8 @@ static void on_trial(void *context, const kg_attempt *attempt, int done, int pla
     double left = fmax(0, fmin(s->deadline - now, (now - s->start) * (1 / share_done - 1)));
     char best[48] = "";
     if (s->best_us > 0)
-        snprintf(best, sizeof best, ", best %.2f us", s->best_us);
+        snprintf(best, sizeof best, ", best %s%.2f us", s->device->is_absent ? "estimate " : "",
+                 s->best_us);
     clear_progress();
     fprintf(stderr, "[%d/%d] %s %.*s: %d of %d%s, %.0f s left%s", s->problems_done + 1,
             s->problem_count, s->current.t->name, is_terminal ? 28 : 200, s->current.problem_text,
@@ -78,14 +80,16 @@ static void on_trial(void *context, const kg_attempt *attempt, int done, int pla
 static kgen_status run_problem(state *s, const kg_template *t, const kg_settings *problem) {
     kg_settings_text text;
     s->current = (cli_result){
-        s->line, t, &s->device, problem, cli_problem_text(t, problem, &text), .table = &s->table};
+        s->line, t, s->device, problem, cli_problem_text(t, problem, &text), .table = &s->table};
     s->best_us = 0;
     s->failures_seen = 0;
     double now = kg_now();
     s->tuner.deadline = now + (s->deadline - now) / (s->problem_count - s->problems_done);
 
     kg_tally *tally = &s->current.tally;
-    kgen_status status = (s->campaign->is_tuning ? kg_tune : kg_check)(&s->tuner, problem, tally);
+    kgen_status status = s->device->is_absent     ? kg_estimate(&s->tuner, problem, tally)
+                         : s->campaign->is_tuning ? kg_tune(&s->tuner, problem, tally)
+                                                  : kg_check(&s->tuner, problem, tally);
     clear_progress();
     if (status != KGEN_OK)
         return kg_blame(status, "%s %s", t->name, text.text);
@@ -94,13 +98,41 @@ static kgen_status run_problem(state *s, const kg_template *t, const kg_settings
     return s->campaign->show(&s->current);
 }
 
+static kgen_status open_stand_in(state *s) {
+    kg_device cpu;
+    kg_crew_config config = s->config;
+    config.device_name = s->device->target.wave == 64 ? "cpu64" : "cpu";
+    config.device = &cpu;
+    config.will_time = false;
+    KG_TRY(kg_device_describe(config.device_name, false, &cpu));
+    KG_TRY(kg_target_find(config.device_name, &s->tuner.stand_in_target));
+    return kg_crew_open(&config, &s->tuner.stand_in);
+}
+
+static kgen_status run_problems(state *s, const subject *subject) {
+    const cli_problems *problems = &subject->problems;
+    double now = kg_now(), share = (double)problems->count / (s->problem_count - s->problems_done);
+    double deadline = now + (s->deadline - now) * share;
+    for (int i = 0; i < problems->count; i++) {
+        if (s->campaign->may_skip && i > 0 && kg_now() > deadline) {
+            s->skipped++;
+            s->problems_done++;
+        } else {
+            KG_TRY(run_problem(s, subject->t, &problems->items[i]));
+        }
+    }
+    return KGEN_OK;
+}
+
 static kgen_status run_subject(state *s, const subject *subject) {
     s->config.template_name = subject->name;
     s->config.t = subject->t;
+    s->tuner.stand_in = NULL;
     KG_TRY(kg_crew_open(&s->config, &s->tuner.crew));
-    kgen_status status = KGEN_OK;
-    for (int i = 0; i < subject->problems.count && status == KGEN_OK; i++)
-        status = run_problem(s, subject->t, &subject->problems.items[i]);
+    kgen_status status = s->device->is_absent ? open_stand_in(s) : KGEN_OK;
+    if (status == KGEN_OK)
+        status = run_problems(s, subject);
+    kg_crew_close(s->tuner.stand_in);
     kg_crew_close(s->tuner.crew);
     return status;
 }
@@ -120,9 +152,9 @@ static kgen_status load_subjects(state *s) {
         KG_TRY(kg_template_load(next->name, &next->t));
         const kg_template *t = next->t;
         bool wants_small = !s->campaign->is_tuning && t->check_shapes.count > 0;
-        KG_TRY(cli_expand_problems(line, t, &s->device.target,
+        KG_TRY(cli_expand_problems(line, t, &s->device->target,
                                    wants_small ? &t->check_shapes
-                                               : cli_default_shapes(t, &s->device.target),
+                                               : cli_default_shapes(t, &s->device->target),
                                    &next->problems));
         s->problem_count += next->problems.count;
     }
@@ -131,29 +163,29 @@ static kgen_status load_subjects(state *s) {
 
 static kgen_status run_all(state *s) {
     const cli_line *line = s->line;
-    const char *compiler, *database;
-    kg_device *device;
-    KG_TRY(kg_device_open(line->arch, &device));
-    s->device = *device;
-    kg_device_close(device);
+    const char *compiler, *verifier, *database;
     KG_TRY(load_subjects(s));
-    KG_TRY(kg_compiler_for(&s->device.target)->identify(&compiler));
+    KG_TRY(kg_compiler_for(&s->device->target)->identify(&compiler));
+    if (s->device->is_absent)
+        KG_TRY(kg_clang_host.identify(&verifier));
     KG_TRY(cli_database_path(line, &database));
     KG_TRY(kg_db_open(database, KG_DB_WRITE, &s->tuner.db));
     KG_TRY(kgen_store_open(&s->tuner.store));
     KG_TRY(kgen_store_add(s->tuner.store, database, KGEN_DATABASE_LOCAL));
     s->config = (kg_crew_config){.device_name = line->arch,
-                                 .device = &s->device,
+                                 .device = s->device,
                                  .database = database,
                                  .jobs = line->jobs,
                                  .timeout = line->timeout,
                                  .seed = line->seed,
                                  .will_time = s->campaign->is_tuning};
 
-    fprintf(stderr, "%s (%s), %s, %s\n", s->device.model, s->device.target.arch, compiler,
+    fprintf(stderr, "%s (%s), %s, %s\n", s->device->model, s->device->target.arch, compiler,
             database);
-    if (s->campaign->is_tuning && s->device.target.vendor == KG_VENDOR_CPU)
+    if (s->campaign->is_tuning && s->device->target.vendor == KG_VENDOR_CPU)
         fputs("The CPU target proves variants right. Its times say nothing about a GPU.\n", stderr);
+    if (s->device->is_absent)
+        fputs("Nothing will be timed: variants are compiled, and ranked by a model.\n", stderr);
     KG_TRY(cli_table_add(&s->table, "%s", s->campaign->heading));
     for (int i = 0; i < s->subject_count; i++)
         KG_TRY(run_subject(s, &s->subjects[i]));
@@ -161,11 +193,18 @@ static kgen_status run_all(state *s) {
 }
 
 kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign, int *failed) {
-    state s = {line, campaign, .table = {.arena = line->arena}, .start = kg_now()};
+    state s = {line, campaign, .device = &campaign->device, .table = {.arena = line->arena},
+               .start = kg_now()};
     s.deadline = s.start + campaign->budget;
     s.tuner = (kg_campaign){&s.config, .max_trials = campaign->trials, on_trial, &s};
     kgen_status status = run_all(&s);
     cli_table_print(&s.table);
+    fflush(stdout);
+    if (s.skipped > 0)
+        fprintf(stderr,
+                "There was no time for %d shapes; the nearest winners will serve them. --thorough "
+                "does them all.\n",
+                s.skipped);
     for (int i = 0; i < s.subject_count; i++)
         kg_template_free(s.subjects[i].t);
     kgen_store_close(s.tuner.store);

@@ -17,7 +17,9 @@ typedef struct {
 } cli_result;
 
 typedef struct {
+    kg_device device; /* only the facts: the workers open it for themselves */
     bool is_tuning;
+    bool may_skip; /* a template's later shapes, once its share of the budget is spent */
     double budget; /* seconds for all problems together */
     int trials;    /* for each */
     const char *heading;

@@ -22,6 +22,11 @@ static kgen_status check(const cli_line *line) {
                              .heading = "template\tshape\tpassed\tfailed",
                              .show = show};
     int failed;
+    KG_TRY(kg_device_describe(line->arch, false, &campaign.device));
+    if (campaign.device.is_absent)
+        return kg_blame(KGEN_ERROR_UNAVAILABLE,
+                        "checking needs the card; without it, try --arch %s",
+                        campaign.device.target.wave == 64 ? "cpu64" : "cpu");
     KG_TRY(cli_run_campaign(line, &campaign, &failed));
     return failed ? kg_fail(KGEN_ERROR_WRONG, "variants failed for %d of the shapes", failed)
                   : KGEN_OK;
@@ -35,6 +40,7 @@ const cli_command cli_check = {
     "template's data: the default, the database's choice, and others that differ the most.\n"
     "It stores only binaries, and exits with 1 if any variant fails.\n\n"
     "  kgen check\n"
+    "  kgen check --arch gfx950\n"
     "  kgen check topk --variant path=cluster --arch cpu64 --seed 7",
     FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_TRIALS | FLAG_SEED | FLAG_JOBS |
         FLAG_TIMEOUT,

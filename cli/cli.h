@@ -15,14 +15,18 @@ typedef enum {
     FLAG_TIMEOUT = 1 << 8,
     FLAG_DATA = 1 << 9,
     FLAG_INPUT = 1 << 10,
-    FLAG_OUTPUT = 1 << 11
+    FLAG_OUTPUT = 1 << 11,
+    FLAG_ESTIMATE = 1 << 12,
+    FLAG_THOROUGH = 1 << 13,
+    FLAG_SOURCE = 1 << 14,
+    FLAG_DISASSEMBLY = 1 << 15
 } cli_flag;
 
 /* A parsed command line. What was not given is zero, except jobs and timeout. */
 typedef struct {
     kg_arena *arena; /* lasts until the command ends */
     const char *arch, *db, *variant, *data, *input, *output;
-    bool json;
+    bool json, estimate, thorough, source, disassembly;
     double budget, timeout;
     int trials, jobs;
     uint64_t seed;
@@ -40,8 +44,8 @@ typedef struct {
     kgen_status (*run)(const cli_line *line);
 } cli_command;
 
-extern const cli_command cli_tune, cli_run, cli_bench, cli_check, cli_gen, cli_list, cli_db_ls,
-    cli_doctor;
+extern const cli_command cli_tune, cli_run, cli_bench, cli_check, cli_gen, cli_explain, cli_list,
+    cli_db_ls, cli_doctor;
 
 /* Sets *wants_help in place of parsing further, if asked. */
 kgen_status cli_parse(const cli_command *command, int argc, char **argv, cli_line *line,

@@ -10,6 +10,7 @@ typedef struct {
     const cli_line *line;
     cli_table table;
     kg_template *t; /* the one named on the line, or the built-in of the latest record */
+    const char *arch;
 } listing;
 
 /* As far as can be told here: a user's template is known only if named, and a compiler only if it
@@ -29,8 +30,7 @@ static kgen_status show(void *context, const kg_record *w) {
     listing *l = context;
     const cli_line *line = l->line;
     bool is_loaded = l->t && strcmp(l->t->name, w->template_name) == 0;
-    if ((line->name_count > 0 && !is_loaded) ||
-        (line->arch && strcasecmp(line->arch, w->arch) != 0))
+    if ((line->name_count > 0 && !is_loaded) || (l->arch && strcasecmp(l->arch, w->arch) != 0))
         return KGEN_OK;
     if (!is_loaded && kg_is_builtin(w->template_name)) {
         kg_template_free(l->t);
@@ -64,7 +64,10 @@ static kgen_status list_winners(listing *l, kg_db **db) {
 }
 
 static kgen_status db_ls(const cli_line *line) {
-    listing l = {line, {.arena = line->arena}, NULL};
+    listing l = {line, {.arena = line->arena}, NULL, line->arch};
+    const kg_target *known;
+    if (l.arch && kg_target_find(l.arch, &known) == KGEN_OK)
+        l.arch = known->arch;
     kg_db *db = NULL;
     kgen_status status = list_winners(&l, &db);
     kg_db_close(db);

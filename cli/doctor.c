@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "backend/compiler.h"
+#include "backend/targets.h"
 #include "cli/cli.h"
 #include "cli/output.h"
 
@@ -23,22 +24,44 @@ static bool add(report *r, const char *part, bool is_ok, const char *found) {
     return is_ok;
 }
 
-static bool add_gpu(report *r, int ordinal) {
+static void add_gpu(report *r, const kg_platform *platform, int ordinal) {
     char name[32], facts[256] = "";
     kg_device *device = NULL;
-    snprintf(name, sizeof name, "cuda:%d", ordinal);
-    if (kg_cuda_open(ordinal, &device) == KGEN_OK)
-        snprintf(facts, sizeof facts, "%s, %s, %d multiprocessors, %zu MiB, %.0f GB/s",
-                 device->model, device->target.arch, device->target.multiprocessors,
-                 device->memory_bytes >> 20, device->bytes_per_second / 1e9);
+    snprintf(name, sizeof name, "%s:%d", platform->name, ordinal);
+    if (platform->open(ordinal, &device) == KGEN_OK) {
+        const kg_target *target = &device->target;
+        snprintf(facts, sizeof facts, "%s, %s, %d multiprocessors, %zu MiB, %d GB/s", device->model,
+                 target->arch, target->multiprocessors, device->memory_bytes >> 20,
+                 target->gigabytes_per_second);
+    }
     kg_device_close(device);
-    return add(r, name, *facts, facts);
+    add(r, name, *facts, facts);
 }
 
-static bool add_compiler(report *r, const char *part, const kg_compiler *compiler) {
+static void add_platform(report *r, const char *part, const kg_platform *platform) {
+    int count;
+    if (platform->count(&count) != KGEN_OK)
+        add(r, part, false, NULL);
+    else
+        for (int ordinal = 0; ordinal < count; ordinal++)
+            add_gpu(r, platform, ordinal);
+}
+
+static void add_compiler(report *r, const char *part, const kg_compiler *compiler) {
     const char *identity;
     bool is_ok = compiler->identify(&identity) == KGEN_OK;
-    return add(r, part, is_ok, identity);
+    add(r, part, is_ok, identity);
+}
+
+/* Which of hipRTC and Clang serves depends on the architecture. */
+static void add_amd_compilers(report *r) {
+    add_compiler(r, "hipRTC", &kg_hiprtc);
+    for (const kg_target *target = kg_targets; *target->arch; target++) {
+        char part[KG_ARCH_BYTES + 16];
+        snprintf(part, sizeof part, "%s compiler", target->arch);
+        if (target->vendor == KG_VENDOR_AMD)
+            add_compiler(r, part, kg_compiler_for(target));
+    }
 }
 
 static bool add_database(report *r) {
@@ -56,23 +79,22 @@ static bool add_database(report *r) {
 
 static kgen_status doctor(const cli_line *line) {
     report r = {line, {.arena = line->arena}, KGEN_OK};
-    int gpus = 0;
-    bool has_gpu = false;
     add(&r, "kgen", true, kgen_version());
-    if (kg_cuda_count(&gpus) != KGEN_OK)
-        add(&r, "NVIDIA GPU", false, NULL);
-    for (int ordinal = 0; ordinal < gpus; ordinal++)
-        has_gpu |= add_gpu(&r, ordinal);
-    bool has_nvrtc = add_compiler(&r, "NVIDIA compiler", &kg_nvrtc);
-    bool has_clang = add_compiler(&r, "CPU compiler", &kg_clang_host);
+    add_platform(&r, "NVIDIA GPU", &kg_platforms[KG_VENDOR_NVIDIA]);
+    add_platform(&r, "AMD GPU", &kg_platforms[KG_VENDOR_AMD]);
+    add_compiler(&r, "NVIDIA compiler", &kg_nvrtc);
+    add_amd_compilers(&r);
+    add_compiler(&r, "CPU compiler", &kg_clang_host);
     bool has_database = add_database(&r);
     KG_TRY(r.status);
     cli_table_print(&r.table);
     if (!has_database)
         return kg_fail(KGEN_ERROR_DATABASE, "the database cannot be used");
-    if (has_gpu ? !has_nvrtc : !has_clang)
-        return kg_fail(KGEN_ERROR_UNAVAILABLE, "tuning here needs %s", has_gpu ? "NVRTC" : "Clang");
-    return KGEN_OK;
+    kg_device usual;
+    const char *identity;
+    KG_TRY(kg_device_describe(NULL, false, &usual));
+    kgen_status status = kg_compiler_for(&usual.target)->identify(&identity);
+    return status == KGEN_OK ? KGEN_OK : kg_blame(status, "cannot tune for %s", usual.target.arch);
 }
 
 const cli_command cli_doctor = {
@@ -80,6 +102,6 @@ const cli_command cli_doctor = {
     "[FLAGS]",
     "Show which devices, compilers and database kgen finds",
     "It exits with 1 if `kgen tune` would lack a compiler or a database. KGEN_NVRTC names\n"
-    "another libnvrtc.so, and KGEN_CLANG another clang++.",
+    "another libnvrtc.so, KGEN_HIPRTC another libhiprtc.so, and KGEN_CLANG another clang++.",
     FLAG_DB | FLAG_JSON,
     .run = doctor};

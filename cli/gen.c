@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <strings.h>
 
 #include "backend/compiler.h"
 #include "backend/targets.h"
@@ -10,9 +9,8 @@
 
 /* An architecture's name needs no device. */
 static kgen_status find_target(const char *name, kg_target *target) {
-    if (name && strncasecmp(name, "cuda", 4) != 0) {
-        const kg_target *known;
-        KG_TRY(kg_target_find(name, &known));
+    const kg_target *known;
+    if (name && kg_target_find(name, &known) == KGEN_OK) {
         *target = *known;
         return KGEN_OK;
     }

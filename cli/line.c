@@ -19,17 +19,21 @@ static const struct {
 } flags[] = {
     {FLAG_INPUT, "input", "FILE", "a safetensors file with the input tensors"},
     {FLAG_OUTPUT, "output", "PATH", "where to write; also -o"},
-    {FLAG_ARCH, "arch", "NAME", "sm_90, cuda:1, cpu, cpu64, ... (default: the GPU, else cpu)"},
+    {FLAG_ARCH, "arch", "NAME",
+     "gfx950, sm_90, hip:1, cuda:1, cpu, ... (default: the GPU, else cpu)"},
     {FLAG_DB, "db", "FILE", "the database (default: $KGEN_DB, else ~/.cache/kgen/kgen.db)"},
     {FLAG_VARIANT, "variant", "P=V,...", "fix these params"},
-    {FLAG_BUDGET, "budget", "TIME",
-     "for the whole search, like 20s or 5m (default: 60s, or no "
-     "limit with --trials)"},
+    {FLAG_ESTIMATE, "estimate", NULL, "estimate even though the card is here"},
+    {FLAG_THOROUGH, "thorough", NULL,
+     "take longer: 10m with the card, 64 variants a shape without"},
+    {FLAG_BUDGET, "budget", "TIME", "for the whole search (default: 60s; no limit with --trials)"},
     {FLAG_TRIALS, "trials", "N", "the most variants to try for each shape"},
     {FLAG_DATA, "data", "NAME", "the data set to time (default: those that tuning times)"},
     {FLAG_SEED, "seed", "N", "for the test data and the order of trials (default: 0)"},
     {FLAG_JOBS, "jobs", "N", "compilers to run at once (default: one for each core)"},
     {FLAG_TIMEOUT, "timeout", "TIME", "after which a variant counts as hung (default: 30s)"},
+    {FLAG_SOURCE, "source", NULL, "also print each stage's source"},
+    {FLAG_DISASSEMBLY, "disassembly", NULL, "also print each stage's machine code"},
     {FLAG_JSON, "json", NULL, "print one JSON object a line"},
 };
 
@@ -79,21 +83,30 @@ static kgen_status take_text(const char *text, const char **field) {
     return *text ? KGEN_OK : kg_invalid("its value is empty");
 }
 
+static kgen_status turn_on(bool *field) {
+    *field = true;
+    return KGEN_OK;
+}
+
 static kgen_status take_flag(cli_flag flag, const char *text, cli_line *line) {
     // clang-format off
     switch (flag) {
-    case FLAG_ARCH:    return take_text(text, &line->arch);
-    case FLAG_DB:      return take_text(text, &line->db);
-    case FLAG_DATA:    return take_text(text, &line->data);
-    case FLAG_INPUT:   return take_text(text, &line->input);
-    case FLAG_OUTPUT:  return take_text(text, &line->output);
-    case FLAG_BUDGET:  return parse_duration(text, &line->budget);
-    case FLAG_TIMEOUT: return parse_duration(text, &line->timeout);
-    case FLAG_TRIALS:  return parse_count(text, INT32_MAX, &line->trials);
-    case FLAG_JOBS:    return parse_count(text, KG_MAX_JOBS, &line->jobs);
-    case FLAG_SEED:    return parse_whole(text, 0, UINT64_MAX, &line->seed);
-    case FLAG_JSON:    line->json = true; return KGEN_OK;
-    case FLAG_VARIANT: break;
+    case FLAG_ARCH:        return take_text(text, &line->arch);
+    case FLAG_DB:          return take_text(text, &line->db);
+    case FLAG_DATA:        return take_text(text, &line->data);
+    case FLAG_INPUT:       return take_text(text, &line->input);
+    case FLAG_OUTPUT:      return take_text(text, &line->output);
+    case FLAG_BUDGET:      return parse_duration(text, &line->budget);
+    case FLAG_TIMEOUT:     return parse_duration(text, &line->timeout);
+    case FLAG_TRIALS:      return parse_count(text, INT32_MAX, &line->trials);
+    case FLAG_JOBS:        return parse_count(text, KG_MAX_JOBS, &line->jobs);
+    case FLAG_SEED:        return parse_whole(text, 0, UINT64_MAX, &line->seed);
+    case FLAG_JSON:        return turn_on(&line->json);
+    case FLAG_ESTIMATE:    return turn_on(&line->estimate);
+    case FLAG_THOROUGH:    return turn_on(&line->thorough);
+    case FLAG_SOURCE:      return turn_on(&line->source);
+    case FLAG_DISASSEMBLY: return turn_on(&line->disassembly);
+    case FLAG_VARIANT:     break;
     }
     // clang-format on
     const char *earlier = line->variant ? line->variant : "";

@@ -66,7 +66,7 @@ json_t *cli_json_positive(double value) {
     return value > 0 ? json_real(value) : json_null();
 }
 
-kgen_status cli_print_record(const kg_record *r, json_t *extra) {
+json_t *cli_record_json(const kg_record *r, json_t *extra) {
     json_t *args = json_loads(r->dims, 0, NULL);
     json_object_update_new(args, json_loads(r->options, 0, NULL));
     json_t *object =
@@ -75,17 +75,33 @@ kgen_status cli_print_record(const kg_record *r, json_t *extra) {
                   json_loads(r->params, 0, NULL), "evidence", r->evidence, "verified", r->verified,
                   "time_us", cli_json_positive(r->time.median_us), "spread_us", r->time.spread_us,
                   "compiler", r->compiler);
+    if (r->resources)
+        json_object_set_new(object, "resources", json_loads(r->resources, 0, NULL));
     json_object_update_new(object, extra);
-    return cli_print_json(object);
+    return object;
+}
+
+kgen_status cli_print_record(const kg_record *record, json_t *extra) {
+    return cli_print_json(cli_record_json(record, extra));
+}
+
+void cli_print_shell_word(FILE *out, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,.:/";
+    const char *quote = word[strspn(word, plain)] ? "'" : "";
+    fprintf(out, " %s", quote);
+    for (; *word; word++)
+        *word == '\'' ? fputs("'\\''", out) : fputc(*word, out);
+    fputs(quote, out);
 }
 
 double cli_roofline_share(const kg_template *t, const kg_settings *problem, const kg_device *device,
                           double time_us) {
     int64_t bytes;
-    if (device->bytes_per_second <= 0 ||
+    if (device->target.gigabytes_per_second == 0 ||
         kg_expr_eval_or(t->cost_bytes, problem->slots, 0, &bytes) != KGEN_OK)
         return 0;
-    return (double)bytes / device->bytes_per_second * 1e6 / time_us;
+    return (double)bytes / (device->target.gigabytes_per_second * 1e3) / time_us;
 }
 
 cli_figure cli_figure_of(double value, int decimals, const char *unit) {

@@ -21,8 +21,12 @@ void cli_table_print(const cli_table *table);
 /* Prints the object as a line, and frees it. NULL stands for a failure to make it. */
 kgen_status cli_print_json(json_t *object);
 
-/* Prints a result, with the members of `extra`, which it frees. */
+/* A result, with the members of `extra`, which they free. */
+json_t *cli_record_json(const kg_record *record, json_t *extra);
 kgen_status cli_print_record(const kg_record *record, json_t *extra);
+
+/* A space, and the word as a shell would have to be given it. */
+void cli_print_shell_word(FILE *out, const char *word);
 
 /* JSON's null unless the value is above 0. */
 json_t *cli_json_positive(double value);

@@ -14,6 +14,7 @@ typedef struct rival {
     bool is_other_model, is_estimate, is_stale;
     double distance;
     const char *params, *compiler;
+    int64_t dims[KG_MAX_DIMS];
     struct rival *next;
 } rival;
 
@@ -73,12 +74,15 @@ static kgen_status enter(void *context, const kg_record *winner) {
 
     rival *r;
     KG_NEW(&c->arena, r, 1);
-    *r = (rival){.is_other_model = strcmp(winner->model, c->device->model) != 0 ||
-                                   winner->multiprocessors != target->multiprocessors,
+    *r = (rival){.is_other_model =
+                     !c->device->is_absent && (strcmp(winner->model, c->device->model) != 0 ||
+                                               winner->multiprocessors != target->multiprocessors),
                  .is_estimate = strcmp(winner->evidence, "measured") != 0,
                  .is_stale = strcmp(winner->template_hash, c->t->hash.hex) != 0,
                  .distance = distance,
                  .next = c->rivals};
+    memcpy(r->dims, tuned.slots + c->t->dims.first,
+           (size_t)(c->t->dims.end - c->t->dims.first) * sizeof *r->dims);
     KG_KEEP(r->params, kg_arena_format(&c->arena, "%s", winner->params_text));
     KG_KEEP(r->compiler, kg_arena_format(&c->arena, "%s", winner->compiler));
     c->rivals = r;
@@ -86,7 +90,7 @@ static kgen_status enter(void *context, const kg_record *winner) {
 }
 
 static bool is_exact(const rival *r) {
-    return r->distance == 0 && !r->is_other_model;
+    return r->distance == 0 && (!r->is_other_model || r->is_estimate); /* it is for any model */
 }
 
 static bool is_better(const rival *a, const rival *b) {
@@ -124,8 +128,9 @@ kgen_status kg_is_known_wrong(kgen_store *store, const kg_template *t, const kg_
 static kgen_status hold_contest(contest *c, const kg_record *like, kg_choice *choice, bool *found) {
     KG_TRY(kg_store_each_winner(c->store, like, enter, c));
     for (const rival *r; !*found && (r = take_best(c));) {
-        *choice =
-            (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST, .is_stale = r->is_stale};
+        *choice = (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST,
+                              .is_estimate = r->is_estimate, .is_stale = r->is_stale};
+        memcpy(choice->tuned_dims, r->dims, sizeof r->dims);
         snprintf(choice->timed_with, sizeof choice->timed_with, "%s", r->compiler);
         KG_TRY(kg_variant_parse(c->t, &c->device->target, c->problem, r->params, &choice->variant));
         bool is_wrong;

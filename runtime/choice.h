@@ -13,8 +13,10 @@ extern const char *const kg_chosen_names[];
 typedef struct {
     kg_chosen how;
     kg_settings variant;
+    bool is_estimate;                   /* a winner that was never timed */
     bool is_stale;                      /* a winner from another version of the template */
     char timed_with[KG_IDENTITY_BYTES]; /* a winner's compiler, else "" */
+    int64_t tuned_dims[KG_MAX_DIMS];    /* the shape that a winner won */
 } kg_choice;
 
 /* The exact winner, else the nearest that is legal and preferred, else the default. A variant that

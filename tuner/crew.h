@@ -2,7 +2,7 @@
  * Whatever a variant does, it ends as an outcome. A status reports only the crew's own troubles. */
 #pragma once
 
-#include "backend/device.h"
+#include "tuner/attempt.h"
 #include "tuner/protocol.h"
 
 enum { KG_MAX_JOBS = 64 };
@@ -18,13 +18,6 @@ typedef struct {
     uint64_t seed;
     bool will_time;
 } kg_crew_config;
-
-typedef struct {
-    kg_settings variant;
-    kg_trial_outcome outcome;
-    kg_time time;
-    char message[KG_MESSAGE_BYTES];
-} kg_attempt;
 
 typedef struct kg_crew kg_crew;
 

@@ -23,9 +23,9 @@ static size_t stride_of(const kg_layout *layout) {
 }
 
 static int count_copies(const kg_device *device, size_t bytes) {
-    if (device->cache_bytes == 0)
+    if (device->target.cache_bytes == 0)
         return 1;
-    size_t copies = CACHE_MULTIPLE * device->cache_bytes / bytes + 1;
+    size_t copies = CACHE_MULTIPLE * (size_t)device->target.cache_bytes / bytes + 1;
     size_t affordable = device->memory_bytes / 4 / bytes;
     copies = copies < LEAST_COPIES ? LEAST_COPIES : copies > MOST_COPIES ? MOST_COPIES : copies;
     return (int)(copies < affordable ? copies : affordable > 0 ? affordable : 1);
@@ -35,7 +35,7 @@ static kgen_status allocate(kg_timer *timer) {
     const kg_template *t = timer->session->t;
     const kg_layout *layouts = timer->fixture->layouts;
     kg_device *device = timer->session->device;
-    size_t bytes = 1, sweep_bytes = CACHE_MULTIPLE * device->cache_bytes;
+    size_t bytes = 1, sweep_bytes = CACHE_MULTIPLE * (size_t)device->target.cache_bytes;
     for (int i = 0; i < t->tensor_count; i++) {
         bytes += stride_of(&layouts[i]);
         timer->is_in_place |= t->tensors[i].role == KG_ROLE_INOUT;

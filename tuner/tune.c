@@ -1,7 +1,6 @@
 #include "tuner/tune.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -12,8 +11,10 @@ enum {
     TRIAL_SAMPLES = 3,
     FINAL_ROUNDS = 5,
     FINAL_SAMPLES = 3,
-    MAX_SEEDS = 2, /* the default, and what the databases choose now */
-    MAX_FINALISTS = KG_SEARCH_LEADERS + MAX_SEEDS
+    ESTIMATED_SEEDS = 3,
+    MAX_SEEDS = ESTIMATED_SEEDS + 1,
+    MAX_FINALISTS = KG_SEARCH_LEADERS + MAX_SEEDS + 1,
+    NONE = -1
 };
 
 /* The default gives way only to a gain above both this share and the spread of the times. */
@@ -28,67 +29,87 @@ typedef struct {
     kg_tally *tally;
     kg_arena arena;
     kg_search *search;
-    kg_record_keys *keys;
+    kg_footprint *footprint;
     int planned;
     kg_point seeds[MAX_SEEDS];
     int seed_count;
-    bool first_seed_is_default;
+    int default_seed;
     bool seed_passed[MAX_SEEDS];
+    bool has_incumbent; /* a stored winner that lacks the fixed params */
+    kg_settings incumbent;
 } run;
 
-void kg_describe_attempt(const kg_template *t, const kg_device *device, const kg_attempt *attempt,
-                         kg_record_keys *keys) {
-    kg_record_keys_of(t, device, &attempt->variant, keys);
-    kg_record *record = &keys->record;
-    bool passed = attempt->outcome == KG_OUTCOME_OK;
-    record->outcome = attempt->outcome;
-    record->message = passed ? NULL : attempt->message;
-    record->evidence = "measured";
-    record->verified = !passed ? "none" : device->target.vendor == KG_VENDOR_CPU ? "cpu" : "device";
-    record->time = attempt->time;
-    if (kg_compiler_for(&device->target)->identify(&record->compiler) != KGEN_OK)
-        record->compiler = "none"; /* it ran from a stored binary */
+kgen_status kg_campaign_record(const kg_campaign *c, const kg_attempt *attempt,
+                               double default_time_us, bool is_winner) {
+    kg_record_keys keys;
+    kg_describe_attempt(c->config->t, c->config->device, attempt, &keys);
+    keys.record.default_time_us = default_time_us;
+    return (is_winner ? kg_db_add_winner : kg_db_add_trial)(c->db, &keys.record);
 }
 
-static kgen_status record_attempt(run *r, const kg_attempt *attempt, bool is_winner) {
-    kg_describe_attempt(r->t, r->campaign->config->device, attempt, r->keys);
-    r->keys->record.default_time_us = r->tally->default_time_us;
-    return (is_winner ? kg_db_add_winner : kg_db_add_trial)(r->campaign->db, &r->keys->record);
-}
-
-static bool add_seed(run *r, const kg_settings *variant) {
+static bool has_fixed_params(const run *r, const kg_settings *variant) {
     for (int slot = r->t->params.first; slot < r->t->params.end; slot++)
         if (r->problem->given[slot] && r->problem->slots[slot] != variant->slots[slot])
             return false;
-    kg_point point = kg_point_of(r->t, variant);
-    if (kg_search_claim(r->search, &point))
-        r->seeds[r->seed_count++] = point;
     return true;
 }
 
+/* Gives the variant's place among the seeds, or NONE. */
+static int add_seed(run *r, const kg_settings *variant) {
+    kg_point point = kg_point_of(r->t, variant);
+    if (!has_fixed_params(r, variant))
+        return NONE;
+    if (kg_search_claim(r->search, &point))
+        r->seeds[r->seed_count++] = point;
+    int place = 0;
+    while (memcmp(&r->seeds[place], &point, sizeof point) != 0)
+        place++;
+    return place;
+}
+
+static kgen_status seed_estimate(void *context, const kg_record *trial) {
+    run *r = context;
+    kg_settings variant;
+    if (r->seed_count < ESTIMATED_SEEDS && trial->outcome == KG_OUTCOME_OK &&
+        strcmp(trial->evidence, "estimated") == 0 &&
+        kg_variant_parse(r->t, r->target, r->problem, trial->params_text, &variant) == KGEN_OK)
+        add_seed(r, &variant);
+    return KGEN_OK;
+}
+
+/* What the databases choose now, the best of any estimates that it rests on, and the default. */
 static kgen_status start_search(run *r) {
-    const kg_crew_config *config = r->campaign->config;
+    const kg_campaign *c = r->campaign;
     kg_space space;
-    KG_NEW(&r->arena, r->keys, 1);
-    KG_TRY(kg_space_build(&r->arena, r->t, r->target, r->problem, config->seed, &space));
-    KG_TRY(kg_search_start(&r->arena, r->t, &space, config->seed, &r->search));
+    kg_choice choice;
+    KG_NEW(&r->arena, r->footprint, 1);
+    KG_TRY(kg_space_build(&r->arena, r->t, r->target, r->problem, c->config->seed, &space));
+    KG_TRY(kg_search_start(&r->arena, r->t, &space, c->config->seed, &r->search));
+    bool has_choice = kg_choose(c->store, r->t, c->config->device, r->problem, &choice) == KGEN_OK;
+    if (has_choice && choice.how != KG_CHOSEN_DEFAULT && add_seed(r, &choice.variant) == NONE &&
+        choice.how == KG_CHOSEN_EXACT && !choice.is_estimate) {
+        r->incumbent = choice.variant;
+        r->has_incumbent = true;
+    }
+    if (has_choice && choice.is_estimate && r->is_tuning) {
+        kg_record_keys keys;
+        kg_record_keys_of(r->t, c->config->device, &choice.variant, &keys);
+        KG_TRY(kg_db_each_trial(c->db, &keys.record, seed_estimate, r));
+    }
 
     kg_settings fallback = *r->problem;
-    kg_choice choice;
-    if (kg_variant_complete(r->t, r->target, &fallback) == KGEN_OK)
-        r->first_seed_is_default = add_seed(r, &fallback);
-    else if (space.count == 0)
+    bool has_default = kg_variant_complete(r->t, r->target, &fallback) == KGEN_OK;
+    if (!has_default && space.count == 0)
         return kg_blame(KGEN_ERROR_INVALID, "no variant is legal; the default is not because");
-    if (kg_choose(r->campaign->store, r->t, config->device, r->problem, &choice) == KGEN_OK)
-        add_seed(r, &choice.variant);
+    r->default_seed = has_default ? add_seed(r, &fallback) : NONE;
     r->planned = kg_search_size(r->search);
-    if (r->planned > r->campaign->max_trials)
-        r->planned = r->campaign->max_trials;
+    if (r->planned > c->max_trials)
+        r->planned = c->max_trials;
     return KGEN_OK;
 }
 
 static kgen_status attempt_at(const run *r, const kg_point *point, kg_attempt *attempt) {
-    attempt->outcome = KG_OUTCOME_OK;
+    *attempt = (kg_attempt){0};
     return kg_point_variant(r->t, r->target, r->problem, point, &attempt->variant);
 }
 
@@ -105,32 +126,19 @@ static kgen_status fill_batch(run *r, kg_attempt *batch, int room, int *count) {
     return KGEN_OK;
 }
 
-/* The runtime would pass over such a winner. */
-static kgen_status reject_if_known_wrong(const run *r, kg_attempt *attempt) {
-    const kg_campaign *c = r->campaign;
-    bool is_wrong;
-    KG_TRY(kg_is_known_wrong(c->store, r->t, c->config->device, &attempt->variant, &is_wrong));
-    if (is_wrong) {
-        attempt->outcome = KG_OUTCOME_WRONG;
-        attempt->time = (kg_time){0};
-        snprintf(attempt->message, sizeof attempt->message,
-                 "it passed now, but gave wrong results in an earlier trial");
-    }
-    return KGEN_OK;
-}
-
 static kgen_status run_trial(run *r, kg_attempt *attempt) {
     const kg_campaign *c = r->campaign;
+    KG_TRY(kg_attempt_inspect(c->store, r->t, r->target, attempt, r->footprint));
     KG_TRY(kg_crew_try(c->crew, attempt, true, r->is_tuning ? TRIAL_SAMPLES : 0));
-    if (r->is_tuning && attempt->outcome == KG_OUTCOME_OK)
-        KG_TRY(reject_if_known_wrong(r, attempt));
+    if (r->is_tuning)
+        KG_TRY(kg_attempt_recall(c->store, r->t, c->config->device, attempt));
     bool passed = attempt->outcome == KG_OUTCOME_OK;
     if (r->tally->trials < r->seed_count)
         r->seed_passed[r->tally->trials] = passed;
     r->tally->trials++;
     r->tally->failures += !passed;
     if (r->is_tuning)
-        KG_TRY(record_attempt(r, attempt, false));
+        KG_TRY(kg_campaign_record(c, attempt, 0, false));
     if (r->is_tuning && passed) {
         kg_point point = kg_point_of(r->t, &attempt->variant);
         kg_search_report(r->search, &point, attempt->time.median_us);
@@ -159,14 +167,17 @@ static kgen_status run_trials(run *r) {
     return KGEN_OK;
 }
 
-/* The seeds that passed come first. */
-static kgen_status pick_finalists(const run *r, kg_attempt *finalists, int *count) {
+static kgen_status pick_finalists(const run *r, kg_attempt *finalists, int *count,
+                                  kg_attempt **fallback) {
     kg_point leaders[KG_SEARCH_LEADERS];
     int leader_count = kg_search_leaders(r->search, leaders);
-    *count = 0;
-    for (int i = 0; i < r->seed_count; i++)
-        if (r->seed_passed[i])
-            KG_TRY(attempt_at(r, &r->seeds[i], &finalists[(*count)++]));
+    for (int i = 0; i < r->seed_count; i++) {
+        if (!r->seed_passed[i])
+            continue;
+        if (i == r->default_seed)
+            *fallback = &finalists[*count];
+        KG_TRY(attempt_at(r, &r->seeds[i], &finalists[(*count)++]));
+    }
     for (int i = 0; i < leader_count; i++) {
         bool is_seed = false;
         for (int s = 0; s < r->seed_count; s++)
@@ -197,26 +208,46 @@ static bool is_clear_gain(const kg_time *from, const kg_time *to) {
     return from->median_us - to->median_us > noise;
 }
 
+static bool has_passed(const kg_attempt *attempt) {
+    return attempt && attempt->outcome == KG_OUTCOME_OK;
+}
+
+/* Trying out a few params must not cost a faster winner its place. */
+static kgen_status enter_incumbent(const run *r, kg_attempt *incumbent) {
+    *incumbent = (kg_attempt){.variant = r->incumbent};
+    KG_TRY(kg_crew_compile(r->campaign->crew, incumbent, 1));
+    return kg_crew_try(r->campaign->crew, incumbent, true, 0);
+}
+
 static kgen_status hold_final(run *r) {
-    kg_attempt *finalists, *winner = NULL;
-    int count;
+    const kg_campaign *c = r->campaign;
+    kg_tally *tally = r->tally;
+    kg_attempt *finalists, *winner = NULL, *fallback = NULL, *incumbent = NULL;
+    int count = 0;
     KG_NEW(&r->arena, finalists, MAX_FINALISTS);
-    KG_TRY(pick_finalists(r, finalists, &count));
+    KG_TRY(pick_finalists(r, finalists, &count, &fallback));
+    if (r->has_incumbent)
+        KG_TRY(enter_incumbent(r, incumbent = &finalists[count++]));
+    for (int i = 0; i < count; i++)
+        KG_TRY(kg_attempt_inspect(c->store, r->t, r->target, &finalists[i], r->footprint));
     KG_TRY(time_finalists(r, finalists, count));
+
     for (kg_attempt *f = finalists; f < finalists + count; f++)
-        if (f->outcome == KG_OUTCOME_OK && (!winner || f->time.median_us < winner->time.median_us))
+        if (f != incumbent && has_passed(f) &&
+            (!winner || f->time.median_us < winner->time.median_us))
             winner = f;
-    if (winner && r->first_seed_is_default && r->seed_passed[0] &&
-        finalists[0].outcome == KG_OUTCOME_OK) {
-        r->tally->default_time_us = finalists[0].time.median_us;
-        if (!is_clear_gain(&finalists[0].time, &winner->time))
-            winner = &finalists[0];
+    if (winner && has_passed(fallback)) {
+        tally->default_time_us = fallback->time.median_us;
+        winner = is_clear_gain(&fallback->time, &winner->time) ? winner : fallback;
     }
-    for (kg_attempt *f = finalists; f < finalists + count; f++)
-        KG_TRY(record_attempt(r, f, f == winner));
-    r->tally->has_winner = winner != NULL;
+    tally->has_winner = winner != NULL;
     if (winner)
-        r->tally->winner = *winner;
+        tally->winner = *winner;
+    tally->kept_earlier =
+        winner && has_passed(incumbent) && !is_clear_gain(&incumbent->time, &winner->time);
+    for (kg_attempt *f = finalists; f < finalists + count; f++)
+        KG_TRY(
+            kg_campaign_record(c, f, tally->default_time_us, f == winner && !tally->kept_earlier));
     return KGEN_OK;
 }
 

@@ -1,12 +1,13 @@
 /* Tuning and checking one problem. Params that the problem has given stay fixed. */
 #pragma once
 
-#include "runtime/choice.h"
 #include "tuner/crew.h"
 
 typedef struct {
     const kg_crew_config *config;
     kg_crew *crew;
+    kg_crew *stand_in; /* for an absent device: the CPU target with its wave width */
+    const kg_target *stand_in_target;
     kgen_store *store;
     kg_db *db;
     double deadline; /* on kg_now's clock. The first variant is tried even if it has passed. */
@@ -19,6 +20,8 @@ typedef struct {
     int trials, failures;
     bool has_winner;
     kg_attempt winner;
+    int winner_spill_bytes; /* of an estimate */
+    bool kept_earlier;      /* the stored winner is outside the fixed params, and no slower */
     double default_time_us; /* 0 if the default failed or was excluded */
 } kg_tally;
 
@@ -28,6 +31,8 @@ kgen_status kg_tune(const kg_campaign *campaign, const kg_settings *problem, kg_
 /* Verifies the default, the databases' choice and a spread of others. Records nothing. */
 kgen_status kg_check(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally);
 
-/* The record of an attempt that ran on this device. It points into `attempt` too. */
-void kg_describe_attempt(const kg_template *t, const kg_device *device, const kg_attempt *attempt,
-                         kg_record_keys *keys);
+/* For an absent device: ranks variants by the cost model, and records an estimated winner. */
+kgen_status kg_estimate(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally);
+
+kgen_status kg_campaign_record(const kg_campaign *campaign, const kg_attempt *attempt,
+                               double default_time_us, bool is_winner);

@@ -53,8 +53,37 @@ static kgen_status compute_expected(kg_verifier *v, int dataset) {
     return kg_session_finish(v->session);
 }
 
+static bool is_passed_to(const kg_schedule *checks, int pointer) {
+    for (int s = 0; s < checks->count; s++)
+        for (int a = 0; a < checks->stages[s]->arg_count; a++) {
+            const kg_arg *arg = &checks->stages[s]->args[a];
+            if (arg->kind == KG_ARG_POINTER && arg->index == pointer)
+                return true;
+        }
+    return false;
+}
+
+/* The manifest's reader saw to this for all stages together, but a `when` may turn some off. */
+static kgen_status require_a_judge_for_each_output(const kg_verifier *v) {
+    const kg_template *t = v->session->t;
+    kg_schedule checks;
+    KG_TRY(kg_schedule_stages(t, &t->check, &v->session->device->target, v->fixture->settings.slots,
+                              &checks));
+    for (int i = 0; i < t->tensor_count; i++) {
+        const kg_tensor *tensor = &t->tensors[i];
+        bool is_judged = tensor->comparison.mode != KG_COMPARE_NONE ||
+                         (is_passed_to(&checks, i) && is_passed_to(&checks, KG_FAULT_POINTER));
+        if (tensor->role != KG_ROLE_IN && v->fixture->layouts[i].present && !is_judged)
+            return kg_invalid(
+                "nothing verifies '%s': no check stage for it applies to this problem",
+                tensor->name);
+    }
+    return KGEN_OK;
+}
+
 static kgen_status prepare(kg_verifier *v) {
     const kg_template *t = v->session->t;
+    KG_TRY(require_a_judge_for_each_output(v));
     KG_TRY(kg_buffer_place(v->session->device, &v->findings, sizeof(findings), 0));
     v->pointers[KG_FAULT_POINTER] = &((findings *)v->findings.data)->check;
     for (int dataset = 0; dataset < t->dataset_count; dataset++) {

@@ -1,0 +1,203 @@
+/* Tuning for a GPU that is not there. The model ranks the whole space on paper. The front of that
+ * ranking is compiled, and ranked again by its real resources. The best that the CPU target then
+ * proves right is the winner. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "gen/space.h"
+#include "tuner/model.h"
+#include "tuner/shrink.h"
+#include "tuner/tune.h"
+
+enum {
+    BATCH = 4,
+    MOST_MISFITS = 24, /* compiled beyond the plan, while none has fitted */
+    MOST_VERIFIED = 8,
+    SMALL_BYTES = 2 << 20,
+    MOST_CPU_BYTES = 256 << 20
+};
+
+typedef struct {
+    kg_point point;
+    double time;
+} ranked;
+
+typedef struct {
+    kg_attempt attempt;
+    int spill_bytes;
+} finalist;
+
+typedef struct {
+    const kg_campaign *campaign;
+    const kg_template *t;
+    const kg_target *target;
+    const kg_settings *problem;
+    kg_tally *tally;
+    kg_arena arena;
+    kg_footprint *footprint;
+    ranked *queue; /* the default, if it is legal, then the fastest on paper first */
+    int queue_count, planned, fitting;
+    bool has_default;
+    finalist *finalists;
+} estimation;
+
+static int compare_ranked(const void *a, const void *b) {
+    const ranked *x = a, *y = b;
+    return x->time != y->time ? (x->time > y->time) - (x->time < y->time)
+                              : memcmp(&x->point, &y->point, sizeof x->point);
+}
+
+static kgen_status rank_on_paper(estimation *e) {
+    kg_space space;
+    kg_settings variant = *e->problem;
+    KG_TRY(
+        kg_space_build(&e->arena, e->t, e->target, e->problem, e->campaign->config->seed, &space));
+    KG_NEW(&e->arena, e->queue, space.count + 1);
+    e->has_default = kg_variant_complete(e->t, e->target, &variant) == KGEN_OK;
+    if (e->has_default)
+        e->queue[e->queue_count++].point = kg_point_of(e->t, &variant);
+    else if (space.count == 0)
+        return kg_blame(KGEN_ERROR_INVALID, "no variant is legal; the default is not because");
+    for (const kg_point *p = space.points; p < space.points + space.count; p++) {
+        if (e->has_default && memcmp(p, &e->queue[0].point, sizeof *p) == 0)
+            continue;
+        ranked *next = &e->queue[e->queue_count++];
+        next->point = *p;
+        KG_TRY(kg_point_variant(e->t, e->target, e->problem, p, &variant));
+        KG_TRY(kg_footprint_on_paper(e->t, e->target, &variant, e->footprint));
+        KG_TRY(kg_model_time(e->t, e->target, &variant, e->footprint, &next->time));
+    }
+    qsort(e->queue + e->has_default, (size_t)(e->queue_count - e->has_default), sizeof(ranked),
+          compare_ranked);
+    return KGEN_OK;
+}
+
+static kgen_status assess(estimation *e, const kg_attempt *compiled) {
+    const kg_campaign *c = e->campaign;
+    finalist *f = &e->finalists[e->tally->trials];
+    kg_attempt *attempt = &f->attempt;
+    *attempt = *compiled;
+    KG_TRY(kg_attempt_inspect(c->store, e->t, e->target, attempt, e->footprint));
+    KG_TRY(kg_attempt_recall(c->store, e->t, c->config->device, attempt));
+    if (attempt->outcome == KG_OUTCOME_OK) {
+        KG_TRY(kg_model_time(e->t, e->target, &attempt->variant, e->footprint,
+                             &attempt->time.median_us));
+        f->spill_bytes = kg_footprint_spill_bytes(e->footprint);
+        e->fitting += f->spill_bytes == 0;
+    }
+    if (e->has_default && e->tally->trials == 0)
+        e->tally->default_time_us = attempt->time.median_us;
+    int done = ++e->tally->trials;
+    c->on_trial(c->context, attempt, done, done > e->planned ? done : e->planned);
+    return KGEN_OK;
+}
+
+static kgen_status compile_front(estimation *e) {
+    const kg_campaign *c = e->campaign;
+    e->planned = c->max_trials < e->queue_count ? c->max_trials : e->queue_count;
+    int most =
+        e->queue_count - e->planned > MOST_MISFITS ? e->planned + MOST_MISFITS : e->queue_count;
+    int room = c->config->jobs > BATCH ? c->config->jobs : BATCH;
+    kg_attempt *batch;
+    KG_NEW(&e->arena, e->finalists, most);
+    KG_NEW(&e->arena, batch, room);
+    for (int done = 0; done < most; done = e->tally->trials) {
+        if (e->fitting > 0 && (done >= e->planned || kg_now() > c->deadline))
+            break;
+        int left = (done < e->planned ? e->planned : most) - done,
+            count = left < room ? left : room;
+        for (int i = 0; i < count; i++) {
+            batch[i] = (kg_attempt){0};
+            KG_TRY(kg_point_variant(e->t, e->target, e->problem, &e->queue[done + i].point,
+                                    &batch[i].variant));
+        }
+        KG_TRY(kg_crew_compile(c->crew, batch, count));
+        for (int i = 0; i < count; i++)
+            KG_TRY(assess(e, &batch[i]));
+    }
+    return KGEN_OK;
+}
+
+/* One that cannot run there still passes, with a message that says why it is not verified. */
+static kgen_status verify_on_cpu(const estimation *e, kg_attempt *attempt) {
+    const kg_campaign *c = e->campaign;
+    kg_attempt stand_in = {0};
+    kg_settings small;
+    size_t bytes;
+    KG_TRY(kg_shrink(e->t, e->target, &attempt->variant, SMALL_BYTES, &small, &bytes));
+    kgen_status status =
+        bytes > MOST_CPU_BYTES
+            ? kg_invalid("its tensors cannot shrink below %zu MiB", bytes >> 20)
+            : kg_variant_transfer(e->t, e->target, c->stand_in_target, &small, &stand_in.variant);
+    if (status != KGEN_OK) {
+        snprintf(attempt->message, sizeof attempt->message, "not verified on the CPU target: %s",
+                 kgen_error_message());
+        return KGEN_OK;
+    }
+    KG_TRY(kg_crew_take_problem(c->stand_in, &stand_in.variant));
+    KG_TRY(kg_crew_try(c->stand_in, &stand_in, true, 0));
+    attempt->passed_on_cpu = stand_in.outcome == KG_OUTCOME_OK;
+    kg_settings_text dims;
+    if (!attempt->passed_on_cpu)
+        kg_attempt_fail(attempt, stand_in.outcome, "on %s with %s: %s", c->stand_in_target->arch,
+                        kg_settings_format(e->t, &small, e->t->dims, KG_STYLE_PLAIN, &dims),
+                        stand_in.message);
+    return KGEN_OK;
+}
+
+static finalist *best_left(const estimation *e) {
+    finalist *best = NULL;
+    for (finalist *f = e->finalists; f < e->finalists + e->tally->trials; f++)
+        if (f->attempt.outcome == KG_OUTCOME_OK &&
+            (!best || f->attempt.time.median_us < best->attempt.time.median_us))
+            best = f;
+    return best;
+}
+
+static kgen_status crown(estimation *e) {
+    const kg_campaign *c = e->campaign;
+    finalist *end = e->finalists + e->tally->trials, *winner = NULL;
+    /* Unless all spill, as when a kernel keeps an array in local memory. */
+    for (finalist *f = e->finalists; f < end && e->fitting > 0; f++)
+        if (f->spill_bytes > 0)
+            kg_attempt_fail(&f->attempt, KG_OUTCOME_UNFIT, "it spills %d bytes a thread",
+                            f->spill_bytes);
+    for (int round = 0; round < MOST_VERIFIED && !winner; round++) {
+        finalist *best = best_left(e);
+        if (!best)
+            break;
+        KG_TRY(verify_on_cpu(e, &best->attempt));
+        if (best->attempt.outcome == KG_OUTCOME_OK)
+            winner = best;
+        else
+            c->on_trial(c->context, &best->attempt, e->tally->trials, e->tally->trials);
+    }
+    for (finalist *f = e->finalists; f < end; f++) {
+        e->tally->failures += f->attempt.outcome != KG_OUTCOME_OK;
+        KG_TRY(kg_campaign_record(c, &f->attempt, e->tally->default_time_us, f == winner));
+    }
+    e->tally->has_winner = winner != NULL;
+    if (winner) {
+        e->tally->winner = winner->attempt;
+        e->tally->winner_spill_bytes = winner->spill_bytes;
+    }
+    return KGEN_OK;
+}
+
+static kgen_status estimate(estimation *e) {
+    KG_NEW(&e->arena, e->footprint, 1);
+    KG_TRY(rank_on_paper(e));
+    KG_TRY(compile_front(e));
+    return crown(e);
+}
+
+kgen_status kg_estimate(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally) {
+    estimation e = {campaign, campaign->config->t, &campaign->config->device->target, problem,
+                    .tally = tally};
+    *tally = (kg_tally){0};
+    kgen_status status = estimate(&e);
+    kg_arena_free(&e.arena);
+    return status;
+}

@@ -1,0 +1,55 @@
+#include "tuner/footprint.h"
+
+#include "gen/unit.h"
+#include "runtime/store.h"
+
+kgen_status kg_footprint_on_paper(const kg_template *t, const kg_target *target,
+                                  const kg_settings *variant, kg_footprint *footprint) {
+    *footprint = (kg_footprint){0};
+    return kg_schedule_stages(t, &t->stages, target, variant->slots, &footprint->schedule);
+}
+
+kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_template *t,
+                                 const kg_target *target, const kg_settings *variant,
+                                 const char *timed_with, kg_footprint *f) {
+    KG_TRY(kg_footprint_on_paper(t, target, variant, f));
+    for (int i = 0; i < f->schedule.count; i++) {
+        const kg_geometry *geometry = &f->schedule.geometries[i];
+        kg_unit *unit = &f->units[i];
+        bool was_compiled;
+        KG_TRY(kg_unit_generate(arena, t, f->schedule.stages[i], geometry, target, variant->slots,
+                                unit));
+        KG_TRY(kg_store_binary(store, arena, unit, target, timed_with, &f->binaries[i],
+                               &was_compiled));
+        if (target->vendor != KG_VENDOR_CPU)
+            KG_TRY(
+                kg_resources_read(f->binaries[i], unit->entry, target, geometry, &f->resources[i]));
+    }
+    f->is_compiled = true;
+    return KGEN_OK;
+}
+
+int kg_footprint_spill_bytes(const kg_footprint *f) {
+    int most = 0;
+    for (int i = 0; i < f->schedule.count; i++)
+        most = f->resources[i].spill_bytes > most ? f->resources[i].spill_bytes : most;
+    return most;
+}
+
+json_t *kg_footprint_json(const kg_footprint *f) {
+    json_t *stages = json_array();
+    for (int i = 0; i < f->schedule.count; i++) {
+        const kg_resources *r = &f->resources[i];
+        json_t *mix = json_object();
+        for (int kind = 0; kind < KG_MIX_COUNT; kind++)
+            json_object_set_new(mix, kg_instruction_kind_names[kind], json_integer(r->mix[kind]));
+        json_array_append_new(stages,
+                              json_pack("{s:s, s:i, s:i, s:i, s:i, s:i, s:i, s:o}", "entry",
+                                        f->schedule.stages[i]->entry, "registers", r->registers,
+                                        "scalar_registers", r->scalar_registers, "spill_bytes",
+                                        r->spill_bytes, "shared_bytes", r->shared_bytes,
+                                        "resident_blocks", r->resident_blocks, "code_bytes",
+                                        r->code_bytes, "instructions", mix));
+    }
+    return stages;
+}
