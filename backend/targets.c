@@ -11,16 +11,16 @@
 
 #define NVIDIA(version, threads, blocks, shared_kib, cluster)                                      \
     .arch = "sm_" #version, .vendor = KG_VENDOR_NVIDIA, .sm = (version), .wave = 32,               \
-    .threads_per_multiprocessor = (threads), .registers = 64 << 10,                                \
-    .shared_per_block = ((shared_kib) << 10) - 1024,                                               \
+    .lanes = KG_NVIDIA_LANES(version), .threads_per_multiprocessor = (threads),                    \
+    .registers = 64 << 10, .shared_per_block = ((shared_kib) << 10) - 1024,                        \
     .shared_per_multiprocessor = (shared_kib) << 10, .shared_reserved = 1024,                      \
     .shared_step = KG_NVIDIA_SHARED_STEP, .max_resident = (blocks), .max_cluster = (cluster)
 
 #define AMD(name, shared_kib, step)                                                                \
-    .arch = #name, .vendor = KG_VENDOR_AMD, .wave = 64, .threads_per_multiprocessor = 2048,        \
-    .registers = 128 << 10, .shared_per_block = (shared_kib) << 10,                                \
-    .shared_per_multiprocessor = (shared_kib) << 10, .shared_step = (step), .max_resident = 32,    \
-    .max_cluster = 1
+    .arch = #name, .vendor = KG_VENDOR_AMD, .wave = 64, .lanes = 64,                               \
+    .threads_per_multiprocessor = 2048, .registers = 128 << 10,                                    \
+    .shared_per_block = (shared_kib) << 10, .shared_per_multiprocessor = (shared_kib) << 10,       \
+    .shared_step = (step), .max_resident = 32, .max_cluster = 1
 
 /* As roomy as the roomiest GPU, so that it can run any GPU's variants. */
 #define CPU(name, lanes)                                                                           \

@@ -5,6 +5,8 @@
 
 enum { KG_NVIDIA_SHARED_STEP = 128 };
 
+#define KG_NVIDIA_LANES(sm) ((sm) <= 80 ? 64 : 128)
+
 /* Ends with an entry whose name is empty. */
 extern const kg_target kg_targets[];
 

@@ -26,6 +26,7 @@ typedef struct {
     int registers;       /* 32-bit ones in a multiprocessor, counting each lane's */
     int max_resident;    /* blocks in a multiprocessor */
     int max_cluster;
+    int lanes; /* 32-bit operations that a multiprocessor can start in a cycle */
     int megahertz;
     int gigabytes_per_second; /* the memory's peak; 0 if unknown */
     int cache_bytes;          /* of the last level */

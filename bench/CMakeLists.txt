@@ -1,2 +1,4 @@
-add_executable(dispatch dispatch.c)
-target_link_libraries(dispatch PRIVATE kgen_tools kgen_objects)
+foreach(name dispatch model_fit)
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} PRIVATE kgen_tools)
+endforeach()

@@ -59,7 +59,8 @@ static kgen_status gather(explanation *e) {
     KG_TRY(kg_footprint_compile(line->arena, e->store, e->t, target, &choice->variant,
                                 *choice->timed_with ? choice->timed_with : NULL, &e->footprint));
     if (target->vendor != KG_VENDOR_CPU)
-        KG_TRY(kg_model_time(e->t, target, &choice->variant, &e->footprint, &e->model_us));
+        KG_TRY(kg_model_time(&kg_fitted_model, e->t, target, &choice->variant, &e->footprint,
+                             &e->model_us));
 
     e->tuned = choice->variant;
     if (choice->how == KG_CHOSEN_NEAREST)

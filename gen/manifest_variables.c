@@ -282,11 +282,12 @@ static kgen_status read_rules(kg_manifest *m) {
 }
 
 kgen_status kg_manifest_read_variables(kg_manifest *m) {
-    enum { MAX_OPTIONS = KG_MAX_SLOTS - KG_FACT_COUNT - KG_MAX_DIMS - KG_MAX_PARAMS - 2 };
+    _Static_assert(KG_FACT_COUNT + KG_MAX_OPTIONS + KG_MAX_DIMS + KG_MAX_PARAMS + 2 <= KG_MAX_SLOTS,
+                   "each has a slot, as do the data set and its seed");
     kg_template *t = m->t;
     KG_TRY(declare_given_names(m));
     t->options.first = KG_FACT_COUNT;
-    KG_TRY(declare_section(m, "options", MAX_OPTIONS, declare_choice, &t->options));
+    KG_TRY(declare_section(m, "options", KG_MAX_OPTIONS, declare_choice, &t->options));
     t->dims.first = t->options.end;
     KG_TRY(declare_section(m, "dims", KG_MAX_DIMS, declare_dim, &t->dims));
     t->params.first = t->dims.end;

@@ -11,6 +11,7 @@
 
 enum {
     KG_MAX_SLOTS = 96,
+    KG_MAX_OPTIONS = 32,
     KG_MAX_DIMS = 16,
     KG_MAX_PARAMS = 32,
     KG_MAX_SCALARS = 16,

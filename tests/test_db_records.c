@@ -78,7 +78,7 @@ static void failure_is_kept_and_cannot_win(void **state) {
     assert_string_equal(winners_text(db, NULL), "");
     assert_string_equal(run_sql("failed.db", "SELECT group_concat(outcome) FROM trial_results"
                                              " WHERE time_us IS NULL AND message = 'it''s bad'"),
-                        "compile,wrong,crash,timeout");
+                        "compile,unfit,wrong,crash,timeout");
     kg_db_close(db);
 }
 

@@ -146,7 +146,7 @@ static void limits_of_size_and_nesting(void **state) {
         {text_of("name: %s", repeated("x", 64)), 1, "is not a name"},
         {text_of("dims: {%s}", repeated("d%d: {},", 17)), 1, "room for 16"},
         {text_of("params: {%s}", repeated("p%d: [1],", 33)), 1, "room for 32"},
-        {text_of("options: {%s}", repeated("o%d: [1],", 41)), 1, "room for 40"},
+        {text_of("options: {%s}", repeated("o%d: [1],", 33)), 1, "room for 32"},
         {text_of("scalars: {%s}", repeated("s%d: {},", 17)), 1, "room for 16"},
         {text_of("tensors: {%s}", repeated("t%d: {},", 33)), 1, "room for 32"},
         {text_of("params: {p: [%s]}", repeated("%d,", 256)), 1, "1 to 255 values"},

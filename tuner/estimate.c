@@ -67,7 +67,8 @@ static kgen_status rank_on_paper(estimation *e) {
         next->point = *p;
         KG_TRY(kg_point_variant(e->t, e->target, e->problem, p, &variant));
         KG_TRY(kg_footprint_on_paper(e->t, e->target, &variant, e->footprint));
-        KG_TRY(kg_model_time(e->t, e->target, &variant, e->footprint, &next->time));
+        KG_TRY(
+            kg_model_time(&kg_fitted_model, e->t, e->target, &variant, e->footprint, &next->time));
     }
     qsort(e->queue + e->has_default, (size_t)(e->queue_count - e->has_default), sizeof(ranked),
           compare_ranked);
@@ -82,7 +83,7 @@ static kgen_status assess(estimation *e, const kg_attempt *compiled) {
     KG_TRY(kg_attempt_inspect(c->store, e->t, e->target, attempt, e->footprint));
     KG_TRY(kg_attempt_recall(c->store, e->t, c->config->device, attempt));
     if (attempt->outcome == KG_OUTCOME_OK) {
-        KG_TRY(kg_model_time(e->t, e->target, &attempt->variant, e->footprint,
+        KG_TRY(kg_model_time(&kg_fitted_model, e->t, e->target, &attempt->variant, e->footprint,
                              &attempt->time.median_us));
         f->spill_bytes = kg_footprint_spill_bytes(e->footprint);
         e->fitting += f->spill_bytes == 0;

@@ -1,8 +1,118 @@
 #include "tuner/model.h"
 
-kgen_status kg_model_time(const kg_template *t, const kg_target *target, const kg_settings *variant,
-                          const kg_footprint *footprint, double *microseconds) {
-    (void)t, (void)target, (void)variant, (void)footprint;
-    *microseconds = 1;
+#include <math.h>
+
+const kg_model kg_fitted_model = {{[KG_LAUNCH_US] = 2.17,
+                                   [KG_CLUSTER_US] = 0.82,
+                                   [KG_WAIT_US] = 0.46,
+                                   [KG_BARRIER_CYCLES] = 96,
+                                   [KG_DEPENDENT_CYCLES] = 4.22,
+                                   [KG_ISSUE_SHARE] = 0.84,
+                                   [KG_FETCH_CYCLES] = 0.2,
+                                   [KG_LOCAL_WEIGHT] = 21,
+                                   [KG_WAIT_OVERLAP] = 5.2,
+                                   [KG_WAVE_OVERLAP] = 2.79,
+                                   [KG_MEMORY_OVERLAP] = 1.8}};
+
+/* Large clusters do not tile a chip's groups of multiprocessors evenly. */
+#define SHARE_FOR_CLUSTERS 0.9
+
+enum { USUAL_BYTES_IN_FLIGHT = 32 /* for a thread */ };
+
+typedef struct {
+    double blocks, threads, resident;
+    double work[KG_WORK_COUNT];
+    double code_instructions, local_share;
+    bool has_clusters, has_large_clusters;
+} stage_facts;
+
+/* For a stage that states no cost: an even share of the template's, and the code run once. */
+static kgen_status guess_work(const kg_template *t, const int64_t *slots, int stage_count,
+                              const kg_resources *r, stage_facts *s) {
+    int64_t bytes, operations;
+    KG_TRY(kg_expr_eval_or(t->cost_bytes, slots, 0, &bytes));
+    KG_TRY(kg_expr_eval_or(t->cost_operations, slots, 0, &operations));
+    for (int i = 0; i < t->tensor_count && !t->cost_bytes; i++) {
+        kg_layout layout;
+        KG_TRY(kg_tensor_layout(&t->tensors[i], slots, &layout));
+        bytes += (int64_t)layout.bytes;
+    }
+    double all_threads = stage_count * s->blocks * s->threads;
+    double words_of_thread = (double)bytes / all_threads / sizeof(int32_t);
+    s->work[KG_WORK_BYTES] = (double)bytes / stage_count;
+    s->work[KG_WORK_INSTRUCTIONS] =
+        s->code_instructions + words_of_thread + (double)operations / all_threads;
+    s->work[KG_WORK_WAITS] = ceil((double)bytes / all_threads / USUAL_BYTES_IN_FLIGHT);
+    s->work[KG_WORK_BARRIERS] = r->mix[KG_MIX_BARRIER];
+    return KGEN_OK;
+}
+
+static kgen_status read_stage(const kg_template *t, const kg_target *target, const int64_t *slots,
+                              const kg_footprint *f, int index, stage_facts *s) {
+    const kg_geometry *g = &f->schedule.geometries[index];
+    const kg_resources *r = &f->resources[index];
+    *s = (stage_facts){.blocks = (double)g->grid[0] * g->grid[1] * g->grid[2],
+                       .threads = g->block[0] * g->block[1] * g->block[2],
+                       .resident = r->resident_blocks,
+                       .code_instructions = kg_instruction_count(r),
+                       .has_clusters = g->cluster > 1,
+                       .has_large_clusters = g->cluster > 2};
+    s->local_share = r->mix[KG_MIX_LOCAL] / fmax(1, s->code_instructions);
+    if (!f->is_compiled) /* the compiler takes as many registers as the bounds allow */
+        s->resident = g->occupancy
+                          ? (int)g->occupancy
+                          : kg_resident_blocks(
+                                target, g, &(kg_resources){.shared_bytes = (int)g->shared_bytes});
+    KG_TRY(guess_work(t, slots, f->schedule.count, r, s));
+    for (int kind = 0; kind < KG_WORK_COUNT; kind++) {
+        const kg_expr *stated = f->schedule.stages[index]->work[kind];
+        int64_t amount;
+        KG_TRY(kg_expr_eval_or(stated, slots, 0, &amount));
+        if (stated)
+            s->work[kind] = fmax(0, (double)amount);
+    }
+    return KGEN_OK;
+}
+
+static double overlap(double a, double b, double how_well) {
+    return pow(pow(a, how_well) + pow(b, how_well), 1 / how_well);
+}
+
+/* A stage is bound by the chain of steps in a block, by the lanes that its waves share, or by
+ * memory.
+ */
+static double time_stage(const double *c, const kg_target *target, const stage_facts *s) {
+    double cycle_us = 1.0 / target->megahertz;
+    double multiprocessors =
+        target->multiprocessors * (s->has_large_clusters ? SHARE_FOR_CLUSTERS : 1);
+    double blocks_each = ceil(s->blocks / multiprocessors);
+    double turns = fmax(1, blocks_each / fmax(1, s->resident));
+    turns = (turns + ceil(turns)) / 2; /* a last turn that is part empty goes faster */
+
+    double instructions = s->work[KG_WORK_INSTRUCTIONS] * (1 + c[KG_LOCAL_WEIGHT] * s->local_share);
+    double barriers_us = s->work[KG_WORK_BARRIERS] * c[KG_BARRIER_CYCLES] * cycle_us;
+    double block_us = overlap(instructions * c[KG_DEPENDENT_CYCLES] * cycle_us,
+                              s->work[KG_WORK_WAITS] * c[KG_WAIT_US], c[KG_WAIT_OVERLAP]);
+    double chain_us = turns * block_us + (turns - 1) * barriers_us;
+    double lanes_each = blocks_each * ceil(s->threads / target->wave) * target->wave;
+    double lanes_us = instructions * lanes_each / target->lanes * c[KG_ISSUE_SHARE] * cycle_us;
+    double memory_us = s->work[KG_WORK_BYTES] / (target->gigabytes_per_second * 1e3);
+
+    /* Nothing hides these: all blocks meet them at about the same time. */
+    double fixed_us = c[KG_LAUNCH_US] + (s->has_clusters ? c[KG_CLUSTER_US] : 0) + barriers_us +
+                      s->code_instructions * c[KG_FETCH_CYCLES] * cycle_us;
+    return fixed_us + overlap(overlap(chain_us, lanes_us, c[KG_WAVE_OVERLAP]), memory_us,
+                              c[KG_MEMORY_OVERLAP]);
+}
+
+kgen_status kg_model_time(const kg_model *model, const kg_template *t, const kg_target *target,
+                          const kg_settings *variant, const kg_footprint *footprint,
+                          double *microseconds) {
+    *microseconds = 0;
+    for (int i = 0; i < footprint->schedule.count; i++) {
+        stage_facts facts;
+        KG_TRY(read_stage(t, target, variant->slots, footprint, i, &facts));
+        *microseconds += time_stage(model->of, target, &facts);
+    }
     return KGEN_OK;
 }

@@ -84,12 +84,12 @@ let:
   two_fit_in_shared: 2 * (shared_bytes + 1280) <= target.max_shared
   wanted_registers: "20 + (path == registers ? held : max(2 * held, 2 * capacity / block))"
 
-  # For the cost model. A search is one histogram of the items in hand.
+  # For the cost model. More bins take longer to scan, and fewer more often need a second pass.
   row_bytes: cols * sizeof(dtype)
   output_bytes: k * (4 + sizeof(dtype) + 4 * (page_size > 0))
   sample_bytes: sampled * sizeof(dtype)
   tiles: ceil_div(cols, row_blocks * block * held)
-  search_work: 130 + 6 * (1 << radix_bits) / block
+  search_work: 130 + 6 * (1 << radix_bits) / block + (24 * k >> radix_bits)
   write_work: 120 + 30 * k / block
   filter_work: search_work + 100 + 12 * vector * sample + tiles * (45 + 10 * held + 6 * loads)
   select_work: search_work + 24 * capacity / block + write_work
