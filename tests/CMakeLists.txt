@@ -4,6 +4,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(kgen_test_support STATIC ${support_sources})
 target_link_libraries(kgen_test_support PUBLIC kgen_tools kgen_objects ${KGEN_CMOCKA})
 
+add_executable(write_sources write_sources.c)
+target_link_libraries(write_sources PRIVATE kgen_test_support kgen_objects)
+
 # Each test_*.c is a program. It runs from the top of the source tree, with a database of its own.
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})

@@ -1,14 +1,10 @@
-/* Every built-in on every architecture, with no GPU: its default is legal and its stages compile.
- */
+/* Every built-in on every architecture, with no GPU: its default is legal, and it compiles. */
 #include "backend/compiler.h"
 #include "backend/targets.h"
 #include "base/random.h"
-#include "gen/geometry.h"
-#include "gen/space.h"
-#include "gen/unit.h"
-#include "tests/support/support.h"
-
-static const char *const compiled_architectures[] = {"sm_80", "sm_90", "sm_100"};
+#include "tests/support/manifests.h"
+#include "tests/support/stages.h"
+#include "tuner/inspect/resources.h"
 
 /* One of the template's own shapes, with some options and sizes drawn anew. False if the template
  * refuses that problem. */
@@ -59,74 +55,54 @@ static void the_default_variant_is_legal_for_any_shape(void **state) {
     }
 }
 
-/* Compiles those of the variant's stages that are not yet marked, and marks them. */
-static void compile_new_stages(const kg_template *t, const kg_stages *stages,
-                               const kg_target *target, const kg_settings *variant, bool *marks) {
-    kg_schedule schedule;
-    assert_ok(kg_schedule_stages(t, stages, target, variant->slots, &schedule));
-    for (int i = 0; i < schedule.count; i++) {
-        bool *is_compiled = &marks[schedule.stages[i] - stages->items];
-        if (*is_compiled)
-            continue;
-        kg_unit unit;
-        kg_bytes binary;
-        assert_ok(kg_unit_generate(&test_arena, t, schedule.stages[i], &schedule.geometries[i],
-                                   target, variant->slots, &unit));
-        assert_ok(kg_nvrtc.compile(&test_arena, &unit, target, &binary));
-        assert_memory_equal(binary.data, "\177ELF", 4);
-        *is_compiled = true;
-    }
+static void compile_stage(void *context, const kg_unit *unit, const kg_geometry *geometry,
+                          const kg_target *target) {
+    const kg_compiler *compiler = context;
+    kg_bytes binary;
+    kg_resources resources;
+    assert_ok(compiler->compile(&test_arena, unit, target, &binary));
+    assert_ok(kg_resources_read(binary, unit->entry, target, geometry, &resources));
+    assert_true(resources.registers > 0);
+    assert_true(resources.resident_blocks >= (int)geometry->occupancy);
 }
 
-/* Walks the spaces of the shapes to tune, and marks in `reached` the kernel's stages that it met.
- */
-static void compile_each_stage(const kg_template *t, const kg_target *target, bool *reached) {
-    const kg_stages *groups[] = {&t->stages, &t->generate, &t->reference, &t->check};
-    bool marks[KG_COUNT(groups)][KG_MAX_STAGES] = {{false}};
-    for (int shape = 0; shape < t->tune_shapes.count; shape++) {
-        kg_settings problem, variant;
-        kg_space space;
-        assert_ok(kg_problem_parse(t, target, t->tune_shapes.items[shape], &problem));
-        assert_ok(kg_variant_parse(t, target, &problem, NULL, &variant));
-        for (int group = 0; group < KG_COUNT(groups); group++)
-            compile_new_stages(t, groups[group], target, &variant, marks[group]);
-        assert_ok(kg_space_build(&test_arena, t, target, &problem, 0, &space));
-        for (int i = 0; i < space.count; i++) {
-            assert_ok(kg_point_variant(t, target, &problem, &space.points[i], &variant));
-            compile_new_stages(t, &t->stages, target, &variant, marks[0]);
-        }
+static void compile_every_stage(const kg_compiler *compiler, const char *const *architectures,
+                                bool must_reach_all) {
+    require_compiler(compiler);
+    for (const char *const *name = kg_builtin_names; *name; name++) {
+        bool reached[KG_MAX_STAGES] = {false};
+        kg_template *t = template_in(*name);
+        for (const char *const *arch = architectures; *arch; arch++)
+            visit_each_stage(t, target_named(*arch), compile_stage, (void *)compiler, reached);
+        for (int i = 0; i < t->stages.count && must_reach_all; i++)
+            if (!reached[i])
+                fail_msg("no shape reaches %s", t->stages.items[i].entry);
+        kg_template_free(t);
     }
-    for (int i = 0; i < t->stages.count; i++)
-        reached[i] |= marks[0][i];
 }
 
 static void every_stage_compiles_with_nvrtc(void **state) {
     (void)state;
-    const char *identity;
-    if (kg_nvrtc.identify(&identity) != KGEN_OK) {
-        print_message("no NVRTC: %s\n", kgen_error_message());
-        skip();
-    }
-    for (const char *const *name = kg_builtin_names; *name; name++) {
-        kg_template *t;
-        bool reached[KG_MAX_STAGES] = {false};
-        assert_ok(kg_template_load(*name, &t));
-        for (int i = 0; i < KG_COUNT(compiled_architectures); i++) {
-            const kg_target *target;
-            assert_ok(kg_target_find(compiled_architectures[i], &target));
-            compile_each_stage(t, target, reached);
-        }
-        for (int i = 0; i < t->stages.count; i++)
-            if (!reached[i])
-                fail_msg("no shape to tune reaches %s", t->stages.items[i].entry);
-        kg_template_free(t);
-    }
+    compile_every_stage(&kg_nvrtc, (const char *const[]){"sm_80", "sm_90", "sm_100", NULL}, true);
+}
+
+static void every_stage_for_amd_compiles_with_clang(void **state) {
+    (void)state;
+    compile_every_stage(&kg_clang_amd, (const char *const[]){"gfx950", "gfx942", "gfx90a", NULL},
+                        false);
+}
+
+static void every_stage_for_amd_compiles_with_hiprtc(void **state) {
+    (void)state;
+    compile_every_stage(&kg_hiprtc, (const char *const[]){"gfx942", NULL}, false);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_variant_is_legal_for_any_shape),
         cmocka_unit_test(every_stage_compiles_with_nvrtc),
+        cmocka_unit_test(every_stage_for_amd_compiles_with_clang),
+        cmocka_unit_test(every_stage_for_amd_compiles_with_hiprtc),
     };
     return run_test_group(tests);
 }

@@ -75,6 +75,17 @@ static void a_winner_that_proves_wrong_on_another_shape_never_wins_again(void **
     assert_contains(exits_with(1, shell("%son_odd_sizes n=8", tune)).err, "an earlier trial");
 }
 
+static void fixing_params_does_not_unseat_a_faster_winner(void **state) {
+    (void)state;
+    const char *db = fresh_database();
+    const char *tune = text_of("kgen tune " FAULTY " n=8" ON_CPU " --db %s --variant flaw=", db);
+    exits_with(0,
+               shell("%son_odd_sizes", tune)); /* it is right for this size, and skips the delay */
+    assert_contains(exits_with(0, shell("%snone", tune)).err, "stays");
+    assert_string_equal(query(db, "SELECT params FROM winner_results"),
+                        "{\"flaw\":\"on_odd_sizes\"}\n");
+}
+
 static void check_and_bench_fail_on_a_wrong_variant_and_record_nothing(void **state) {
     (void)state;
     const char *db = fresh_database();
@@ -123,6 +134,10 @@ static void a_fault_of_the_template_is_not_blamed_on_a_variant(void **state) {
         {"echo '#error broken' >> reference.cu", 1, "or its reference"},
         {"sed -i 's/total.i. += 10/__builtin_trap()/' reference.cu", 1, "reference"},
         {"sed -i '/^reference:/,/compare:/d' kernel.yaml", 2, "has no 'reference'"},
+        {"sed -i '/^  compare:/c\\  check: [{entry: judge, source: reference.cu, when: n > 99, "
+         "grid: 1,"
+         " block: 1, args: [y, total, faults]}]' kernel.yaml",
+         2, "nothing verifies 'y'"},
         {"echo 'constraints: [{require: flaw != flaw}]' >> kernel.yaml", 2, "no variant is legal"}};
     for (int i = 0; i < KG_COUNT(cases); i++) {
         const char *db = fresh_database(), *copy = scratch_path(text_of("copy%d", i));
@@ -145,6 +160,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_right_variant_wins_and_each_failure_has_its_cause),
         cmocka_unit_test(a_winner_that_proves_wrong_on_another_shape_never_wins_again),
+        cmocka_unit_test(fixing_params_does_not_unseat_a_faster_winner),
         cmocka_unit_test(check_and_bench_fail_on_a_wrong_variant_and_record_nothing),
         cmocka_unit_test(the_seed_alone_fixes_the_opening_trials),
         cmocka_unit_test(a_spent_budget_still_gives_each_shape_a_winner),

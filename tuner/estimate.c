@@ -13,7 +13,7 @@
 
 enum {
     BATCH = 4,
-    MOST_MISFITS = 24, /* compiled beyond the plan, while none has fitted */
+    MOST_MISFITS = 24, /* compiled beyond the plan, while under half of that many have fitted */
     MOST_VERIFIED = 8,
     SMALL_BYTES = 2 << 20,
     MOST_CPU_BYTES = 256 << 20
@@ -105,7 +105,8 @@ static kgen_status compile_front(estimation *e) {
     KG_NEW(&e->arena, e->finalists, most);
     KG_NEW(&e->arena, batch, room);
     for (int done = 0; done < most; done = e->tally->trials) {
-        if (e->fitting > 0 && (done >= e->planned || kg_now() > c->deadline))
+        bool has_enough = done >= e->planned && 2 * e->fitting >= e->planned;
+        if (has_enough || (e->fitting > 0 && kg_now() > c->deadline))
             break;
         int left = (done < e->planned ? e->planned : most) - done,
             count = left < room ? left : room;

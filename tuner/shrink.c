@@ -67,7 +67,10 @@ static bool is_better_step(const sizing *a, const sizing *b) {
 kgen_status kg_shrink(const kg_template *t, const kg_target *target, const kg_settings *variant,
                       size_t most_bytes, kg_settings *small, size_t *bytes) {
     sizing now, half;
-    KG_TRY(size_up(t, target, variant, &now));
+    *small = *variant;
+    for (int slot = t->params.first; slot < t->params.end; slot++)
+        small->given[slot] = true; /* or a default would follow the dims */
+    KG_TRY(size_up(t, target, small, &now));
     for (bool has_shrunk = true; has_shrunk;) {
         sizing best = now;
         for (int slot = t->dims.first; slot < t->dims.end; slot++)

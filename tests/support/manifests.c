@@ -42,6 +42,14 @@ kg_template *template_with(const char *sections, const char *source) {
     return template_in(template_folder(manifest_with(sections), source));
 }
 
+void require_compiler(const kg_compiler *compiler) {
+    const char *identity;
+    if (compiler->identify(&identity) != KGEN_OK) {
+        print_message("skipped: %s\n", kgen_error_message());
+        skip();
+    }
+}
+
 const kg_target *target_named(const char *arch) {
     const kg_target *target;
     assert_ok(kg_target_find(arch, &target));

@@ -1,6 +1,7 @@
 /* Small templates, written into the scratch folder. */
 #pragma once
 
+#include "backend/compiler.h"
 #include "gen/geometry.h"
 #include "gen/settings.h"
 #include "tests/support/support.h"
@@ -17,6 +18,9 @@ void add_template_file(const char *folder, const char *name, const char *text);
 /* The caller frees these. */
 kg_template *template_in(const char *folder);
 kg_template *template_with(const char *sections, const char *source);
+
+/* Skips the test, and says why, unless the compiler is installed. */
+void require_compiler(const kg_compiler *compiler);
 
 const kg_target *target_named(const char *arch);
 

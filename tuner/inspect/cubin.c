@@ -1,4 +1,4 @@
-/* NVIDIA's binaries. The layout is not published: the tests hold these figures against ptxas's. */
+/* NVIDIA's binaries. Their layout is not published, so the tests try it on each architecture. */
 #include "tuner/inspect/elf.h"
 #include "tuner/inspect/resources.h"
 

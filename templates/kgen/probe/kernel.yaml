@@ -30,3 +30,6 @@ stages:
      args: [subject, expected, {i64: count}, mode, a, b, result]}
   - {entry: digest, source: digest.cu, when: action == digest, grid: blocks, block: threads,
      args: [subject, {i64: count}, result]}
+
+shapes:
+  check: [action=fill count=1, action=compare count=1, action=digest count=1]

@@ -1,0 +1,94 @@
+# Sourced by the other scripts: installs what is missing on Debian or Ubuntu, and builds.
+# shellcheck shell=bash
+set -euo pipefail
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+tools=$root/build-tools
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+apt_get() {
+    local sudo=(sudo)
+    ((EUID != 0)) || sudo=()
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+}
+
+# An argument like a|b means either one, the first by preference.
+install_packages() {
+    local wanted choices choice missing=() chosen=()
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu, so install these yourself: $*" >&2
+        return
+    fi
+    for wanted; do
+        IFS='|' read -ra choices <<<"$wanted"
+        for choice in "${choices[@]}"; do
+            is_installed "$choice" && continue 2
+        done
+        missing+=("$wanted")
+    done
+    ((${#missing[@]})) || return 0
+    apt_get update
+    for wanted in "${missing[@]}"; do
+        IFS='|' read -ra choices <<<"$wanted"
+        for choice in "${choices[@]}"; do
+            [[ $(apt-cache madison "$choice") ]] && break
+        done
+        chosen+=("$choice")
+    done
+    echo "Installing ${chosen[*]}" >&2
+    apt_get install -y --no-install-recommends "${chosen[@]}"
+}
+
+install_build_packages() {
+    install_packages build-essential cmake ninja-build libsqlite3-dev libyaml-dev libjansson-dev \
+        libxxhash-dev 'libmsgpack-c-dev|libmsgpack-dev' "$@"
+    # AMD needs Clang 20 or later, with its own linker. An older one still serves the CPU target.
+    local version
+    for version in 22 21 20; do
+        if is_installed "clang-$version" && is_installed "lld-$version"; then
+            return
+        fi
+    done
+    command -v apt-get >/dev/null && apt_get update
+    for version in 22 21 20; do
+        if [[ $(apt-cache madison "clang-$version" 2>/dev/null) ]]; then
+            install_packages "clang-$version" "lld-$version"
+            return
+        fi
+    done
+    install_packages clang
+}
+
+pip_install() {
+    install_packages python3-venv
+    [[ -x $tools/python/bin/pip ]] || python3 -m venv "$tools/python"
+    "$tools/python/bin/pip" install --quiet "$@" >&2
+}
+
+# From NVIDIA's wheel, unless a CUDA toolkit has it. Version 12 suits drivers for CUDA 12 and 13.
+provide_nvrtc() {
+    local folder=$tools/nvrtc/nvidia/cuda_nvrtc/lib
+    if [[ ${KGEN_NVRTC-} || -e /usr/local/cuda/lib64/libnvrtc.so ||
+        $(/sbin/ldconfig -p) == *libnvrtc.so.1[23]* ]]; then
+        return
+    fi
+    [[ -d $folder ]] || pip_install --target "$tools/nvrtc" nvidia-cuda-nvrtc-cu12
+    export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+}
+
+# build FOLDER TARGET [CMAKE_OPTION ...]. It shows its output only if it fails.
+build() {
+    local folder=$root/$1 target=$2 log generator=()
+    shift 2
+    if [[ ! -e $folder/CMakeCache.txt ]]; then
+        echo "Building in $folder" >&2
+        generator=(-G Ninja)
+    fi
+    if ! log=$(cmake -S "$root" -B "$folder" "${generator[@]}" "$@" 2>&1 &&
+        cmake --build "$folder" --target "$target" --parallel "$(nproc)" 2>&1); then
+        echo "$log" >&2
+        return 1
+    fi
+}

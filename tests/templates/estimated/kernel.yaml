@@ -1,0 +1,28 @@
+name: estimated
+summary: A copy whose variants are the cheaper on paper the worse they are.
+source: estimated.cu
+
+dims:
+  n: {max: 1 << 40}
+tensors:
+  x: {dtype: f32, shape: [n]}
+  y: {dtype: f32, shape: [n], role: out}
+
+params:
+  kind: [slow, good, wrong_in_wide_waves, spills, too_big, syntax]
+
+stages:
+  - entry: copy
+    grid: ceil_div(n, 256)
+    block: 256
+    shared: "kind == too_big ? 40000 : 0"
+    args: [x, y, {i64: n}]
+    cost:
+      instructions: "kind == slow ? 9000 : kind == good ? 3000 : 100"
+
+reference:
+  stages:
+    - {entry: copy_slowly, grid: 1, block: 1, args: [x, y, {i64: n}]}
+  compare: {y: bits}
+shapes:
+  tune: [n=100000000]

@@ -1,0 +1,154 @@
+/* Tuning for a GPU that is not there, and explaining the result. */
+
+#include "tests/support/command.h"
+#include "tests/support/manifests.h"
+#include "tests/support/planting.h"
+
+#define ESTIMATED "tests/templates/estimated"
+#define FOR_AMD " --arch gfx942:sramecc+:xnack- --db \"%s\""
+
+static const char *estimates;
+
+static ran estimate_once(void) {
+    static ran tuned;
+    require_compiler(kg_compiler_for(target_named("gfx942")));
+    if (!estimates) {
+        estimates = scratch_path("it's here.db");
+        tuned =
+            exits_with(0, shell("kgen tune " ESTIMATED " --estimate --json" FOR_AMD, estimates));
+    }
+    return tuned;
+}
+
+static void the_best_that_fits_and_is_right_wins_as_an_estimate(void **state) {
+    (void)state;
+    ran tuned = estimate_once();
+    assert_string_equal(printed(tuned, "variant.kind"), "good");
+    assert_string_equal(printed(tuned, "arch"), "gfx942");
+    assert_string_equal(printed(tuned, "evidence"), "estimated");
+    assert_string_equal(printed(tuned, "verified"), "cpu");
+    const char *trials = query(estimates, "SELECT printf('%%s %%s %%s %%d: %%s', params, outcome, "
+                                          "verified, samples, message) FROM trial_results");
+    assert_contains(trials, "\"slow\"} ok none 0");
+    assert_contains(trials, "\"wrong_in_wide_waves\"} wrong none 0: on cpu64 with n=");
+    assert_contains(trials, "\"spills\"} unfit none 0: it spills");
+    assert_contains(trials, "\"too_big\"} unfit none 0: a block of copy, with 80000 shared bytes");
+    assert_contains(trials, "\"syntax\"} compile none 0");
+    assert_string_equal(query(estimates, "SELECT count(*) FROM binaries WHERE arch = 'gfx942'"),
+                        "5\n");
+}
+
+static void it_says_that_nothing_was_timed_and_what_to_run(void **state) {
+    (void)state;
+    ran tuned = estimate_once();
+    assert_contains(tuned.err, "Nothing was timed");
+    assert_contains(tuned.err, text_of("kgen tune " ESTIMATED " --arch gfx942 --db '%s'\n",
+                                       scratch_path("it'\\''s here.db")));
+}
+
+static void explain_gives_the_reason_the_figures_and_the_rivals(void **state) {
+    (void)state;
+    estimate_once();
+    ran exact = exits_with(0, shell("kgen explain " ESTIMATED " n=100000000" FOR_AMD, estimates));
+    assert_contains(exact.out, "exact: ");
+    assert_contains(exact.out, "never timed");
+    assert_contains(exact.out, "kind=spills: it spills");
+    ran nearest =
+        exits_with(0, shell("kgen explain " ESTIMATED " n=5000 --json" FOR_AMD, estimates));
+    assert_string_equal(printed(nearest, "chosen"), "nearest");
+    assert_string_equal(printed(nearest, "tuned_dims.n"), "100000000");
+    assert_contains(nearest.out, "\"spill_bytes\": 0");
+    ran code = exits_with(0, shell("kgen explain " ESTIMATED " n=9 --variant kind=spills --source "
+                                   "--disassembly" FOR_AMD,
+                                   estimates));
+    assert_contains(code.out, "float kept[200]");
+    assert_contains(code.out, "scratch_store");
+    assert_contains(code.out, "s_endpgm");
+}
+
+static void a_kernel_that_always_spills_is_still_estimated_with_a_warning(void **state) {
+    (void)state;
+    estimate_once();
+    ran tuned = exits_with(
+        0,
+        shell("kgen tune " ESTIMATED " n=999 --variant kind=spills --estimate" FOR_AMD, estimates));
+    assert_contains(tuned.err, "every variant that was compiled spills");
+}
+
+static void a_wrong_kernel_gets_no_estimate(void **state) {
+    (void)state;
+    estimate_once();
+    exits_with(1, shell("kgen tune " ESTIMATED
+                        " n=777 --variant kind=wrong_in_wide_waves --estimate" FOR_AMD,
+                        estimates));
+    assert_string_equal(
+        query(estimates, "SELECT count(*) FROM winner_results WHERE dims LIKE '%%777%%'"), "0\n");
+}
+
+/* The CPU target plays the card. */
+static void a_run_on_the_card_tries_the_estimate_first_and_replaces_it(void **state) {
+    (void)state;
+    const char *db = scratch_path("card.db");
+    assert_ok(plant(db, (planted){ESTIMATED, "cpu", "n=300", "kind=spills", .is_estimate = true,
+                                  .is_other_model = true}));
+    exits_with(0, shell("kgen tune " ESTIMATED " n=300 --arch cpu --trials 2 --db %s", db));
+    assert_string_equal(
+        query(db,
+              "SELECT params FROM trial_results WHERE evidence = 'measured' ORDER BY id LIMIT 2"),
+        "{\"kind\":\"spills\"}\n{\"kind\":\"slow\"}\n");
+    assert_ok(plant(db, (planted){ESTIMATED, "cpu", "n=300", "kind=good", .is_estimate = true,
+                                  .is_other_model = true}));
+    assert_string_equal(query(db, "SELECT evidence FROM winner_results"), "measured\n");
+}
+
+static void what_cannot_be_estimated_or_checked_is_refused(void **state) {
+    (void)state;
+    assert_contains(exits_with(2, shell("kgen tune topk --estimate --arch cpu")).err,
+                    "GPU architecture");
+    assert_contains(exits_with(2, shell("kgen tune topk --arch gfx950:xnak+")).err,
+                    "unknown architecture");
+    assert_contains(exits_with(2, shell("kgen tune topk --arch sm_90:xnack+")).err,
+                    "unknown architecture");
+    assert_contains(exits_with(2, shell("kgen tune topk --arch hip:x")).err, "like hip:0");
+    assert_contains(
+        exits_with(1, shell("HIP_VISIBLE_DEVICES=-1 kgen check topk --arch gfx90a")).err,
+        "needs the card");
+    assert_contains(
+        exits_with(1,
+                   shell("KGEN_CLANG=/none KGEN_HIPRTC=/none kgen tune --arch gfx950 --estimate"))
+            .err,
+        "Clang and LLD 20 or later");
+}
+
+static void a_hiprtc_that_does_not_know_the_gpu_is_never_asked(void **state) {
+    (void)state;
+    const kg_target *newest = target_named("gfx950");
+    require_compiler(&kg_hiprtc);
+    if (kg_hiprtc_knows(newest)) {
+        print_message("skipped: this hipRTC knows gfx950\n");
+        skip();
+    }
+    kg_template *t = template_in(ESTIMATED);
+    kg_unit unit;
+    kg_bytes binary;
+    assert_ok(generate_unit(t, "gfx950", "n=1", NULL, &unit));
+    assert_fails(kg_hiprtc.compile(&test_arena, &unit, newest, &binary), KGEN_ERROR_UNAVAILABLE,
+                 "too old");
+    assert_ptr_equal(kg_compiler_for(newest), &kg_clang_amd);
+    assert_ptr_equal(kg_compiler_for(target_named("gfx942")), &kg_hiprtc);
+    kg_template_free(t);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_best_that_fits_and_is_right_wins_as_an_estimate),
+        cmocka_unit_test(it_says_that_nothing_was_timed_and_what_to_run),
+        cmocka_unit_test(explain_gives_the_reason_the_figures_and_the_rivals),
+        cmocka_unit_test(a_kernel_that_always_spills_is_still_estimated_with_a_warning),
+        cmocka_unit_test(a_wrong_kernel_gets_no_estimate),
+        cmocka_unit_test(a_run_on_the_card_tries_the_estimate_first_and_replaces_it),
+        cmocka_unit_test(what_cannot_be_estimated_or_checked_is_refused),
+        cmocka_unit_test(a_hiprtc_that_does_not_know_the_gpu_is_never_asked),
+    };
+    return run_test_group(tests);
+}

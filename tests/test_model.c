@@ -1,0 +1,118 @@
+/* The cost model's common sense, and the small problems that stand in for large ones. */
+#include "base/random.h"
+#include "tests/support/manifests.h"
+#include "tuner/model.h"
+#include "tuner/shrink.h"
+
+static kg_footprint footprint;
+
+static double time_of(const kg_template *t, const char *arch, const kg_settings *variant) {
+    double time;
+    assert_ok(kg_model_time(&kg_fitted_model, t, target_named(arch), variant, &footprint, &time));
+    return time;
+}
+
+static double time_on_paper(const kg_template *t, const char *arch, const char *arguments,
+                            const char *params) {
+    kg_settings variant = variant_of(t, arch, arguments, params);
+    assert_ok(kg_footprint_on_paper(t, target_named(arch), &variant, &footprint));
+    return time_of(t, arch, &variant);
+}
+
+static void more_work_takes_longer_and_nothing_beats_the_memory(void **state) {
+    (void)state;
+    kg_template *t = template_in("topk");
+    uint64_t seed = 1;
+    for (int round = 0; round < 200; round++) {
+        const char *arch = round % 2 ? "gfx950" : "sm_90";
+        int rows = 1 + kg_random_below(&seed, 5000), cols = 4096 + kg_random_below(&seed, 200000);
+        const char *params = "path=stream block=512 capacity=4096 sample=2 occupancy=2";
+        double time = time_on_paper(t, arch, text_of("rows=%d cols=%d k=99", rows, cols), params);
+        assert_true(time * 1e3 * target_named(arch)->gigabytes_per_second > 4.0 * rows * cols);
+        assert_true(
+            time < time_on_paper(t, arch, text_of("rows=%d cols=%d k=99", 2 * rows, cols), params));
+        assert_true(
+            time < time_on_paper(t, arch, text_of("rows=%d cols=%d k=99", rows, 2 * cols), params));
+    }
+    kg_template_free(t);
+}
+
+static void a_row_is_split_only_when_rows_are_few(void **state) {
+    (void)state;
+    kg_template *t = template_in("topk");
+    const char *few = "rows=1 cols=1000000 k=2048", *many = "rows=4096 cols=32768 k=2048";
+    assert_true(time_on_paper(t, "gfx950", few, "path=parts") <
+                time_on_paper(t, "gfx950", few, "path=stream"));
+    assert_true(time_on_paper(t, "gfx950", many, "path=parts") >
+                time_on_paper(t, "gfx950", many, "path=stream"));
+    kg_template_free(t);
+}
+
+static void compiled_figures_count_even_with_no_stated_cost(void **state) {
+    (void)state;
+    kg_template *t =
+        template_with("stages: [{entry: run, grid: n / 256, block: 256, args: [y]}]", "");
+    kg_settings variant = variant_of(t, "gfx950", "n=4000000", NULL);
+    assert_ok(kg_footprint_on_paper(t, target_named("gfx950"), &variant, &footprint));
+    kg_resources *r = &footprint.resources[0], usual = {.resident_blocks = 8, .mix = {100}};
+    footprint.is_compiled = true;
+    *r = usual;
+    double time = time_of(t, "gfx950", &variant);
+    int *figures[] = {&r->mix[KG_MIX_OTHER], &r->mix[KG_MIX_LOCAL], &r->mix[KG_MIX_BARRIER]};
+    for (int i = 0; i < KG_COUNT(figures); i++, *r = usual) {
+        *figures[i] += 10;
+        assert_true(time_of(t, "gfx950", &variant) > time);
+    }
+    r->resident_blocks = 1;
+    assert_true(time_of(t, "gfx950", &variant) > time);
+    kg_template_free(t);
+}
+
+static const char *shrunk(const kg_template *t, const char *arguments, const char *params) {
+    kg_settings variant = variant_of(t, "gfx950", arguments, params), small;
+    size_t bytes;
+    assert_ok(kg_shrink(t, target_named("gfx950"), &variant, 2 << 20, &small, &bytes));
+    return settings_text(t, &small, t->dims);
+}
+
+static void shrinking_drops_blocks_first_and_keeps_the_code(void **state) {
+    (void)state;
+    kg_template *t = template_in("topk");
+    assert_string_equal(shrunk(t, "rows=4096 cols=32768 k=2048", "path=stream"),
+                        "rows=3 cols=32768 k=2048 page_size=0 pages=0");
+    assert_string_equal(shrunk(t, "rows=1 cols=4000000 k=9 page_size=64", "path=parts"),
+                        "rows=1 cols=500001 k=9 page_size=64 pages=7813");
+    kg_template_free(t);
+
+    t = template_with("constants: {is_large: n > 3000000}", "IS_LARGE");
+    assert_string_equal(shrunk(t, "n=16000000", NULL), "n=4000001");
+    kg_template_free(t);
+}
+
+static void a_stage_for_one_vendor_does_not_pass_for_another(void **state) {
+    (void)state;
+    kg_template *t = template_with(
+        "stages:\n"
+        "  - {entry: run, when: target.vendor == amd && n > 5, grid: 1, block: 1, args: [y]}\n"
+        "  - {entry: plain, when: target.vendor != amd || n <= 5, grid: 1, block: 1, args: [y]}",
+        "");
+    const kg_target *amd = target_named("gfx950"), *cpu = target_named("cpu64");
+    kg_settings portable = variant_of(t, "gfx950", "n=5", NULL),
+                special = variant_of(t, "gfx950", "n=6", NULL), moved;
+    assert_ok(kg_variant_transfer(t, amd, cpu, &portable, &moved));
+    assert_int_equal(moved.slots[KG_SLOT_MULTIPROCESSORS], cpu->multiprocessors);
+    assert_fails(kg_variant_transfer(t, amd, cpu, &special, &moved), KGEN_ERROR_INVALID,
+                 "other stages");
+    kg_template_free(t);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(more_work_takes_longer_and_nothing_beats_the_memory),
+        cmocka_unit_test(a_row_is_split_only_when_rows_are_few),
+        cmocka_unit_test(compiled_figures_count_even_with_no_stated_cost),
+        cmocka_unit_test(shrinking_drops_blocks_first_and_keeps_the_code),
+        cmocka_unit_test(a_stage_for_one_vendor_does_not_pass_for_another),
+    };
+    return run_test_group(tests);
+}
