@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 
@@ -30,5 +31,5 @@ def microseconds(call: Callable[[torch.Tensor], object], inputs: list[torch.Tens
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    replays = [start.elapsed_time(stop) for start, stop in zip(marks, marks[1:], strict=False)]
+    replays = [start.elapsed_time(stop) for start, stop in pairwise(marks)]
     return float(statistics.median(replays)) * 1e3 / len(inputs)

@@ -74,8 +74,7 @@ static kgen_status gather(explanation *e) {
 static void print_reason(const explanation *e) {
     static const char *const reasons[] = {
         [KG_CHOSEN_EXACT] = "it is the winner for this very shape",
-        [KG_CHOSEN_NEAREST] = "this shape has no winner on this device, and of the winners that "
-                              "suit it, this one was tuned for the closest: ",
+        [KG_CHOSEN_NEAREST] = "of the winners that suit this shape, the closest is for ",
         [KG_CHOSEN_DEFAULT] = "no winner in the database suits this shape",
         [KG_CHOSEN_FORCED] = "--variant asked for it"};
     const kg_choice *choice = &e->choice;

@@ -43,7 +43,7 @@ install_packages() {
 
 install_build_packages() {
     install_packages build-essential cmake ninja-build libsqlite3-dev libyaml-dev libjansson-dev \
-        libxxhash-dev 'libmsgpack-c-dev|libmsgpack-dev' "$@"
+        libxxhash-dev 'libmsgpack-c-dev|libmsgpack-dev'
     # AMD needs Clang 20 or later, with its own linker. An older one still serves the CPU target.
     local version
     for version in 22 21 20; do

@@ -14,8 +14,9 @@ static const char hungry_source[] =
     "KGEN_KERNEL run(float *y) {\n"
     "    __shared__ float passed[300];\n"
     "    float held[140];\n"
+    "    y += threadIdx.x * 700;\n"
     "#pragma unroll\n"
-    "    for (int i = 0; i < 140; i++) held[i] = y[i * 1024 + threadIdx.x];\n"
+    "    for (int i = 0; i < 140; i++) held[i] = y[i * 5];\n"
     "    passed[threadIdx.x % 300] = held[0];\n"
     "    __syncthreads();\n"
     "#pragma unroll 1\n"
@@ -23,7 +24,7 @@ static const char hungry_source[] =
     "#pragma unroll\n"
     "        for (int i = 0; i < 140; i++) held[i] = held[i] * passed[round] + 1;\n"
     "#pragma unroll\n"
-    "    for (int i = 0; i < 140; i++) y[i * 1024 + threadIdx.x] = held[i];\n"
+    "    for (int i = 0; i < 140; i++) y[i * 5] = held[i];\n"
     "}\n";
 
 typedef struct {
@@ -71,7 +72,7 @@ static void assert_bounds(const kg_compiler *compiler, const char *arch, const b
 /* Read as waves for each SIMD, CUDA's way of counting would leave the first of these unspilled and
  * make the last spill. */
 static const bounds amd_bounds[] = {
-    {512, 2, 128, true}, {1024, 2, 64, true}, {256, 2, 256, false}, {64, 8, 256, false}};
+    {512, 2, 128, true}, {1024, 2, 64, true}, {256, 2, 256, false}, {128, 4, 256, false}};
 
 static void occupancy_caps_registers_under_clang(void **state) {
     (void)state;

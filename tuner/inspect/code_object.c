@@ -34,7 +34,7 @@ static msgpack_object member(msgpack_object map, const char *key) {
     for (uint32_t i = 0; map.type == MSGPACK_OBJECT_MAP && i < map.via.map.size; i++)
         if (is_text(map.via.map.ptr[i].key, key))
             return map.via.map.ptr[i].val;
-    return (msgpack_object){MSGPACK_OBJECT_NIL};
+    return (msgpack_object){.type = MSGPACK_OBJECT_NIL};
 }
 
 static int number(msgpack_object map, const char *key) {
