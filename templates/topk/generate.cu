@@ -78,7 +78,8 @@ __device__ int draw_length(u64 seed, i64 row, int cols, int k) {
 KGEN_KERNEL topk_generate(Score *scores, i32 *lengths, i32 *page_table, i64 rows, int cols, int k,
                           int page_size, int pages, int data, u64 seed) {
     auto length_of = [&](i64 row) { return lengths ? draw_length(seed, row, cols, k) : cols; };
-    for_each_in_grid(lengths ? rows : 0, [&](i64 row) { lengths[row] = length_of(row); });
+    if (lengths)
+        for_each_in_grid(rows, [&](i64 row) { lengths[row] = length_of(row); });
 
     // What lies past a row's length would win if it were read.
     for_each_in_grid(rows * cols, [&](i64 i) {
