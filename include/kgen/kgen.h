@@ -70,9 +70,12 @@ typedef struct kgen_kernel kgen_kernel;
  * `device` is one of
  *     "cuda"          the calling thread's current context, else GPU 0's primary context
  *     "cuda:N"        GPU N's primary context, the one that the CUDA runtime API uses
+ *     "hip"           the calling thread's current AMD GPU
+ *     "hip:N"         AMD GPU N
+ *     "sm_90", "gfx950", ...   the first GPU of that architecture
  *     "cpu", "cpu64"  the CPU target with 32 or 64 lanes; tensors are then host memory
- *     NULL            "cuda" if there is a GPU, else "cpu"
- * The kernel stays with that context, which must outlive it. Open one for each GPU. */
+ *     NULL            "cuda" if there is such a GPU, else "hip" if there is, else "cpu"
+ * The kernel stays with that GPU and context, which must outlive it. Open one for each GPU. */
 KGEN_API kgen_status kgen_kernel_open(kgen_store *store, const char *template_name,
                                       const char *options, const char *device,
                                       kgen_kernel **kernel);
@@ -110,15 +113,15 @@ typedef struct kgen_call {
     size_t scalar_count;
     void *workspace; /* 256-byte aligned, and not shared with a launch that may overlap this one */
     size_t workspace_bytes;
-    void *stream; /* a CUstream or cudaStream_t; NULL is the default stream */
+    void *stream; /* a CUstream, cudaStream_t or hipStream_t; NULL is the default stream */
 } kgen_call;
 
 /* Queues the plan's launches on the stream. On a GPU it allocates nothing, never synchronises and
  * works under graph capture. The CPU target returns when the work is done.
  *
- * A missing or unexpected tensor, a short workspace, or another context being current is refused
- * before anything is queued. If a pointer is less aligned than the chosen variant needs, the
- * template's default runs when that is legal, and otherwise the call is refused. */
+ * A missing or unexpected tensor, a short workspace, or another CUDA context being current is
+ * refused before anything is queued. If a pointer is less aligned than the chosen variant needs,
+ * the template's default runs when that is legal, and otherwise the call is refused. */
 KGEN_API kgen_status kgen_launch(const kgen_plan *plan, const kgen_call *call);
 
 #ifdef __cplusplus

@@ -62,14 +62,14 @@ static kgen_status run_nvdisasm(int cubin, int output) {
     posix_spawn_file_actions_adddup2(&actions, cubin, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     pid_t child;
-    int ending, error = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
+    int ending = -1, error = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         return kg_fail(KGEN_ERROR_UNAVAILABLE, "nvdisasm, of the CUDA toolkit, is needed: %s",
                        strerror(error));
-    return waitpid(child, &ending, 0) == child && ending == 0
-               ? KGEN_OK
-               : kg_fail(KGEN_ERROR_SYSTEM, "nvdisasm failed");
+    waitpid(child, &ending, 0);
+    bool reader_left = WIFSIGNALED(ending) && WTERMSIG(ending) == SIGPIPE;
+    return ending == 0 || reader_left ? KGEN_OK : kg_fail(KGEN_ERROR_SYSTEM, "nvdisasm failed");
 }
 
 kgen_status kg_write_disassembly(FILE *out, kg_bytes binary, const char *entry,
