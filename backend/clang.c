@@ -32,10 +32,9 @@
 
 enum { MAX_BINARY_BYTES = 1 << 28, FIRST_WITH_GFX950 = 20 };
 
-static pthread_once_t asked = PTHREAD_ONCE_INIT;
-static kg_outcome outcome;
+static pthread_once_t asked = PTHREAD_ONCE_INIT, tried_for_amd = PTHREAD_ONCE_INIT;
+static kg_outcome outcome, amd_outcome;
 static const char *program;
-static long major_version;
 static char host_identity[KG_IDENTITY_BYTES], amd_identity[KG_IDENTITY_BYTES];
 
 /* Runs in `folder`, so that no path of this machine reaches a binary or a message. */
@@ -85,7 +84,6 @@ static void ask_version(void) {
         return;
     uname(&host);
     log[strcspn(log, "\n")] = '\0';
-    major_version = strtol(log, NULL, 10);
     snprintf(version, sizeof version, "Clang %.32s", log);
     kg_compiler_identity(version, (const char *const[]){AMD_FLAGS, NULL}, amd_identity);
     snprintf(version, sizeof version, "Clang %.32s %s", log, host.machine);
@@ -98,12 +96,26 @@ static kgen_status identify_for_host(const char **out) {
     return kg_outcome_repeat(&outcome);
 }
 
+/* Linking is a program of its own, and a separate package. */
+static void try_for_amd(void) {
+    char log[KG_MESSAGE_BYTES];
+    const char *const words[] = {program, AMD_FLAGS, "--offload-arch=gfx950", "/dev/null", "-o",
+                                 "-",     NULL};
+    kgen_status status = run(words, "/", log);
+    if (status != KGEN_OK)
+        status = kg_fail(KGEN_ERROR_UNAVAILABLE,
+                         "%s cannot build for gfx950 (KGEN_CLANG names another): %.*s", program,
+                         (int)strcspn(log, "\n"), log);
+    kg_outcome_keep(&amd_outcome, status);
+}
+
 static kgen_status identify_for_amd(const char **out) {
     kgen_status status = identify_for_host(out);
     *out = amd_identity;
-    if (status == KGEN_OK && major_version < FIRST_WITH_GFX950)
-        status = kg_fail(KGEN_ERROR_UNAVAILABLE, "%s is version %ld (KGEN_CLANG names another)",
-                         program, major_version);
+    if (status == KGEN_OK) {
+        pthread_once(&tried_for_amd, try_for_amd);
+        status = kg_outcome_repeat(&amd_outcome);
+    }
     if (status != KGEN_OK)
         return kg_blame(status,
                         "AMD needs a hipRTC that knows the GPU, or Clang and LLD %d or later",

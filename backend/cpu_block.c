@@ -117,9 +117,11 @@ static kgen_status resume(kg_cpu_block *block, thread *t) {
     kg_fiber_switch(&block->scheduler, &t->fiber);
     if (t->state == RETURNED)
         block->free_stacks[block->free_count++] = t->stack;
-    else if (t->scope == KGEN_CPU_TRAP)
-        return kg_fail(KGEN_ERROR_DEVICE, "%s:%d: thread %d trapped", t->file, t->line,
-                       (int)(t - block->threads));
+    else if (t->scope == KGEN_CPU_TRAP || t->scope == KGEN_CPU_MISSING_LANE)
+        return kg_fail(
+            KGEN_ERROR_DEVICE, "%s:%d: thread %d %s", t->file, t->line, (int)(t - block->threads),
+            t->scope == KGEN_CPU_TRAP ? "trapped"
+                                      : "needs a lane that its wave lacks, or that has returned");
     return KGEN_OK;
 }
 

@@ -32,9 +32,9 @@ static kgen_status open_architecture(const char *name, kg_device **device) {
 /* A GPU that is there but fails is an error, not a reason to use the CPU. */
 static kgen_status open_any(kg_device **device) {
     for (int i = 0; i < KG_PLATFORM_COUNT; i++) {
-        kgen_status status = kg_platforms[i].open(-1, device);
-        if (status != KGEN_ERROR_UNAVAILABLE)
-            return status;
+        int count;
+        if (kg_platforms[i].count(&count) != KGEN_ERROR_UNAVAILABLE)
+            return kg_platforms[i].open(-1, device);
     }
     return open_architecture("cpu", device);
 }

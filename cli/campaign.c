@@ -16,6 +16,8 @@ typedef struct {
     const char *name;
     kg_template *t;
     cli_problems problems;
+    kg_stored_winner *winners; /* to check */
+    int winner_count;
 } subject;
 
 typedef struct {
@@ -81,6 +83,7 @@ static kgen_status run_problem(state *s, const kg_template *t, const kg_settings
     kg_settings_text text;
     s->current = (cli_result){
         s->line, t, s->device, problem, cli_problem_text(t, problem, &text), .table = &s->table};
+    s->current.is_stored_winner = s->tuner.binaries_by != NULL;
     s->best_us = 0;
     s->failures_seen = 0;
     double now = kg_now();
@@ -121,6 +124,11 @@ static kgen_status run_problems(state *s, const subject *subject) {
             KG_TRY(run_problem(s, subject->t, &problems->items[i]));
         }
     }
+    for (int i = 0; i < subject->winner_count; i++) {
+        s->tuner.binaries_by = subject->winners[i].compiler;
+        KG_TRY(run_problem(s, subject->t, &subject->winners[i].problem));
+    }
+    s->tuner.binaries_by = NULL;
     return KGEN_OK;
 }
 
@@ -161,6 +169,15 @@ static kgen_status load_subjects(state *s) {
     return KGEN_OK;
 }
 
+static kgen_status add_stored_winners(state *s) {
+    for (subject *each = s->subjects; each < s->subjects + s->subject_count; each++) {
+        KG_TRY(kg_shrink_winners(s->line->arena, s->tuner.db, each->t, s->device, &each->winners,
+                                 &each->winner_count));
+        s->problem_count += each->winner_count;
+    }
+    return KGEN_OK;
+}
+
 static kgen_status run_all(state *s) {
     const cli_line *line = s->line;
     const char *compiler, *verifier, *database;
@@ -170,6 +187,8 @@ static kgen_status run_all(state *s) {
         KG_TRY(kg_clang_host.identify(&verifier));
     KG_TRY(cli_database_path(line, &database));
     KG_TRY(kg_db_open(database, KG_DB_WRITE, &s->tuner.db));
+    if (!s->campaign->is_tuning && line->pair_count == 0 && !line->variant)
+        KG_TRY(add_stored_winners(s));
     KG_TRY(kgen_store_open(&s->tuner.store));
     KG_TRY(kgen_store_add(s->tuner.store, database, KGEN_DATABASE_LOCAL));
     s->config = (kg_crew_config){.device_name = line->arch,
@@ -196,7 +215,8 @@ kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign,
     state s = {line, campaign, .device = &campaign->device, .table = {.arena = line->arena},
                .start = kg_now()};
     s.deadline = s.start + campaign->budget;
-    s.tuner = (kg_campaign){&s.config, .max_trials = campaign->trials, on_trial, &s};
+    s.tuner = (kg_campaign){&s.config, .max_trials = campaign->trials, .on_trial = on_trial,
+                            .context = &s};
     kgen_status status = run_all(&s);
     cli_table_print(&s.table);
     fflush(stdout);

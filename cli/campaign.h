@@ -14,6 +14,7 @@ typedef struct {
     const char *problem_text;
     kg_tally tally;
     cli_table *table;
+    bool is_stored_winner;
 } cli_result;
 
 typedef struct {

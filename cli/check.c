@@ -7,13 +7,14 @@ enum { DEFAULT_TRIALS = 8 };
 static kgen_status show(const cli_result *r) {
     int failed = r->tally.failures, passed = r->tally.trials - failed;
     if (!r->line->json)
-        return cli_table_add(r->table, "%s\t%s\t%d\t%d", r->t->name, r->problem_text, passed,
-                             failed);
+        return cli_table_add(r->table, "%s\t%s%s\t%d\t%d", r->t->name, r->problem_text,
+                             r->is_stored_winner ? " (a stored winner)" : "", passed, failed);
     kg_settings_text args;
     kg_settings_format(r->t, r->problem, kg_argument_slots(r->t), KG_STYLE_JSON, &args);
-    return cli_print_json(json_pack("{s:s, s:o, s:s, s:i, s:i}", "template", r->t->name, "args",
-                                    json_loads(args.text, 0, NULL), "arch", r->device->target.arch,
-                                    "passed", passed, "failed", failed));
+    return cli_print_json(json_pack("{s:s, s:o, s:s, s:i, s:i, s:b}", "template", r->t->name,
+                                    "args", json_loads(args.text, 0, NULL), "arch",
+                                    r->device->target.arch, "passed", passed, "failed", failed,
+                                    "stored_winner", r->is_stored_winner));
 }
 
 static kgen_status check(const cli_line *line) {
@@ -38,7 +39,9 @@ const cli_command cli_check = {
     "Verify variants on this device, with no timing",
     "For each of the template's small shapes, or those given, it verifies 8 variants on all the\n"
     "template's data: the default, the database's choice, and others that differ the most.\n"
-    "It stores only binaries, and exits with 1 if any variant fails.\n\n"
+    "Unless sizes are given, it also verifies each stored winner's own binary, on a small shape.\n"
+    "It stores no time. It records a wrong variant, so that it is never dispatched, and exits\n"
+    "with 1 if any fails.\n\n"
     "  kgen check\n"
     "  kgen check --arch gfx950\n"
     "  kgen check topk --variant path=cluster --arch cpu64 --seed 7",

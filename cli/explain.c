@@ -1,4 +1,5 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/output.h"
 #include "cli/problems.h"
@@ -49,8 +50,10 @@ static kgen_status gather(explanation *e) {
     KG_TRY(cli_one_problem(line, e->t, target, &problem));
     KG_TRY(cli_database_path(line, &path));
     KG_TRY(kgen_store_open(&e->store));
-    KG_TRY(kgen_store_add(e->store, path, KGEN_DATABASE_LOCAL));
-    KG_TRY(kg_db_open(path, KG_DB_READ, &e->db));
+    if (line->db || access(path, F_OK) == 0) { /* the default one may not be made yet */
+        KG_TRY(kg_db_open(path, KG_DB_READ, &e->db));
+        KG_TRY(kgen_store_add(e->store, path, KGEN_DATABASE_SHIPPED));
+    }
 
     kg_choice *choice = &e->choice;
     *choice = (kg_choice){KG_CHOSEN_FORCED, .variant = problem};
@@ -68,7 +71,7 @@ static kgen_status gather(explanation *e) {
                (size_t)(e->t->dims.end - e->t->dims.first) * sizeof *choice->tuned_dims);
     kg_record_keys keys;
     kg_record_keys_of(e->t, &e->device, &e->tuned, &keys);
-    return kg_db_each_trial(e->db, &keys.record, add_rival, e);
+    return e->db ? kg_db_each_trial(e->db, &keys.record, add_rival, e) : KGEN_OK;
 }
 
 static void print_reason(const explanation *e) {
@@ -89,6 +92,9 @@ static void print_reason(const explanation *e) {
                : "");
     if (choice->is_estimate)
         puts("         It is an estimate: it was ranked by a model, and never timed.");
+    if (choice->is_unverified)
+        puts("         It is NOT VERIFIED: it could not run on the CPU target. `kgen check` on the "
+             "card verifies it.");
     if (choice->is_stale)
         puts("         It is stale: the template has changed since it was tuned.");
     if (e->model_us > 0)

@@ -14,8 +14,8 @@ static void show_caveats(const cli_result *r) {
     const kg_tally *tally = &r->tally;
     const char *name = r->t->name, *shape = r->problem_text;
     if (tally->kept_earlier)
-        fprintf(stderr, "%s %s: the stored winner, with other params, is as fast and stays\n", name,
-                shape);
+        fprintf(stderr, "%s %s: the stored winner stays, since it is %s\n", name, shape,
+                r->device->is_absent ? "a measurement" : "as fast with other params");
     if (tally->winner_spill_bytes > 0)
         fprintf(stderr,
                 "%s %s: every variant that was compiled spills; this one %d bytes a thread\n", name,
@@ -70,7 +70,7 @@ static kgen_status advise_measuring(const cli_line *line, const char *arch) {
     KG_TRY(cli_database_path(line, &database));
     fprintf(
         stderr,
-        "Nothing was timed: these winners are estimates, stored with their %s binaries.\n"
+        "Nothing was timed: these are estimates, stored with their %s binaries.\n"
         "On the card, this tries them first and replaces them with measurements:\n\n  kgen tune",
         arch);
     for (int i = 0; i < line->name_count; i++)

@@ -80,7 +80,8 @@ kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor
                              void *context);
 
 /* Whether these params gave a wrong result, on any shape, with this version of the template, these
- * options and this arch. */
+ * options and this arch. A failure on the CPU target in an estimate does not count against a
+ * variant that the card itself has passed. */
 kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong);
 
 /* With a NULL compiler any will do. `binary->data` is NULL if there is none, or it is damaged. */

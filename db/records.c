@@ -25,6 +25,10 @@ const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok",    "compile", "unf
 #define SELECT_WINNERS(condition)                                                                  \
     SELECT_RECORDS ", default_time_us, 'ok', NULL FROM winner_results " condition                  \
                    " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
+#define TRIALS_OF_VARIANT                                                                          \
+    "FROM trials JOIN problems ON problems.id = problem_id JOIN devices ON devices.id = device_id" \
+    " WHERE template_id = " TEMPLATE_ID " AND variant_id = " VARIANT_ID                            \
+    " AND options = :options AND arch = :arch"
 #define OF_PROBLEM "template = :name AND arch = :arch AND options = :options AND dims = :dims"
 
 static void bind_number(sqlite3_stmt *statement, const char *name, double value, bool is_known) {
@@ -174,11 +178,10 @@ kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor
 kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong) {
     sqlite3_stmt *statement;
     KG_TRY(prepare_with(db,
-                        "SELECT 1 FROM trials"
-                        " JOIN problems ON problems.id = problem_id"
-                        " JOIN devices ON devices.id = device_id"
-                        " WHERE outcome = 'wrong' AND template_id = " TEMPLATE_ID
-                        " AND variant_id = " VARIANT_ID " AND options = :options AND arch = :arch",
+                        "SELECT 1 " TRIALS_OF_VARIANT
+                        " AND outcome = 'wrong' AND (evidence = 'measured'"
+                        " OR NOT EXISTS (SELECT 1 " TRIALS_OF_VARIANT
+                        " AND outcome = 'ok' AND evidence = 'measured'))",
                         like, &statement));
     int result = sqlite3_step(statement);
     *is_wrong = result == SQLITE_ROW;

@@ -11,7 +11,7 @@ const char *const kg_chosen_names[] = {"exact", "nearest", "default", "forced"};
 
 /* A winner that is legal for the problem. */
 typedef struct rival {
-    bool is_other_model, is_estimate, is_stale;
+    bool is_other_model, is_estimate, is_unverified, is_stale;
     double distance;
     const char *params, *compiler;
     int64_t dims[KG_MAX_DIMS];
@@ -78,6 +78,7 @@ static kgen_status enter(void *context, const kg_record *winner) {
                      !c->device->is_absent && (strcmp(winner->model, c->device->model) != 0 ||
                                                winner->multiprocessors != target->multiprocessors),
                  .is_estimate = strcmp(winner->evidence, "measured") != 0,
+                 .is_unverified = strcmp(winner->verified, "none") == 0,
                  .is_stale = strcmp(winner->template_hash, c->t->hash.hex) != 0,
                  .distance = distance,
                  .next = c->rivals};
@@ -129,7 +130,8 @@ static kgen_status hold_contest(contest *c, const kg_record *like, kg_choice *ch
     KG_TRY(kg_store_each_winner(c->store, like, enter, c));
     for (const rival *r; !*found && (r = take_best(c));) {
         *choice = (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST,
-                              .is_estimate = r->is_estimate, .is_stale = r->is_stale};
+                              .is_estimate = r->is_estimate, .is_unverified = r->is_unverified,
+                              .is_stale = r->is_stale};
         memcpy(choice->tuned_dims, r->dims, sizeof r->dims);
         snprintf(choice->timed_with, sizeof choice->timed_with, "%s", r->compiler);
         KG_TRY(kg_variant_parse(c->t, &c->device->target, c->problem, r->params, &choice->variant));

@@ -14,6 +14,7 @@ typedef struct {
     kg_chosen how;
     kg_settings variant;
     bool is_estimate;                   /* a winner that was never timed */
+    bool is_unverified;                 /* an estimate that could not run on the CPU target */
     bool is_stale;                      /* a winner from another version of the template */
     char timed_with[KG_IDENTITY_BYTES]; /* a winner's compiler, else "" */
     int64_t tuned_dims[KG_MAX_DIMS];    /* the shape that a winner won */

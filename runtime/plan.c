@@ -56,7 +56,9 @@ static kgen_status fill_plan(kgen_plan *plan, kg_loader *loader, const kg_choice
     kg_settings_text params;
     KG_KEEP(plan->description,
             kg_arena_format(&plan->arena, "%s%s%s, %s: %s", kg_chosen_names[choice->how],
-                            choice->is_estimate ? " (estimated)" : "",
+                            choice->is_unverified ? " (estimated, unverified)"
+                            : choice->is_estimate ? " (estimated)"
+                                                  : "",
                             choice->is_stale ? " (stale)" : "",
                             plan->chosen.pipeline.was_compiled ? "compiled" : "stored",
                             kg_settings_format(t, variant, t->params, KG_STYLE_PLAIN, &params)));

@@ -44,20 +44,28 @@ install_packages() {
 install_build_packages() {
     install_packages build-essential cmake ninja-build libsqlite3-dev libyaml-dev libjansson-dev \
         libxxhash-dev 'libmsgpack-c-dev|libmsgpack-dev'
-    # AMD needs Clang 20 or later, with its own linker. An older one still serves the CPU target.
+    install_clang
+}
+
+# AMD needs Clang 20 or later, with its own linker. An older one still serves the CPU target.
+install_clang() {
     local version
     for version in 22 21 20; do
-        if is_installed "clang-$version" && is_installed "lld-$version"; then
+        if is_installed "clang-$version"; then
+            install_packages "lld-$version"
             return
         fi
     done
-    command -v apt-get >/dev/null && apt_get update
-    for version in 22 21 20; do
-        if [[ $(apt-cache madison "clang-$version" 2>/dev/null) ]]; then
-            install_packages "clang-$version" "lld-$version"
-            return
-        fi
-    done
+    if command -v apt-get >/dev/null && [[ ! -e $tools/no-recent-clang ]]; then
+        apt_get update
+        for version in 22 21 20; do
+            if [[ $(apt-cache madison "clang-$version") ]]; then
+                install_packages "clang-$version" "lld-$version"
+                return
+            fi
+        done
+        mkdir -p "$tools" && touch "$tools/no-recent-clang"
+    fi
     install_packages clang
 }
 

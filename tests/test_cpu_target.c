@@ -59,9 +59,9 @@ static void expect_wave(const uint32_t *values, int count, const uint32_t *resul
     }
 }
 
-static void wave_operations_cover_whole_and_partial_waves(void **state) {
+static void wave_operations_work_on_whole_waves_and_refuse_parts(void **state) {
     (void)state;
-    enum { THREADS = 138 };
+    enum { THREADS = 192 };
     size_t wave = (size_t)device->target.wave;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         uint32_t values[THREADS];
@@ -70,9 +70,9 @@ static void wave_operations_cover_whole_and_partial_waves(void **state) {
             data[i * WAVE_RESULTS] = values[i] = (uint32_t)kg_random(&random);
         assert_ok(launch(CASE_WAVE, line_of(1, THREADS, 1), seed));
         for (size_t i = 0; i < THREADS; i += wave)
-            expect_wave(values + i, (int)(THREADS - i < wave ? THREADS - i : wave),
-                        data + i * WAVE_RESULTS);
+            expect_wave(values + i, (int)wave, data + i * WAVE_RESULTS);
     }
+    assert_fails(launch(CASE_WAVE, line_of(1, 138, 1), 0), KGEN_ERROR_DEVICE, "needs a lane");
 }
 
 static void atomics_combine_and_return_the_old_value(void **state) {
@@ -256,7 +256,7 @@ static int unload_cases(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_thread_runs_once),
-        cmocka_unit_test(wave_operations_cover_whole_and_partial_waves),
+        cmocka_unit_test(wave_operations_work_on_whole_waves_and_refuse_parts),
         cmocka_unit_test(atomics_combine_and_return_the_old_value),
         cmocka_unit_test(barriers_order_a_block_of_1024_threads),
         cmocka_unit_test(cluster_shares_dynamic_memory_only),

@@ -14,8 +14,8 @@ static ran estimate_once(void) {
     require_compiler(kg_compiler_for(target_named("gfx942")));
     if (!estimates) {
         estimates = scratch_path("it's here.db");
-        tuned =
-            exits_with(0, shell("kgen tune " ESTIMATED " --estimate --json" FOR_AMD, estimates));
+        tuned = exits_with(
+            0, shell("kgen tune " ESTIMATED " --estimate --trials 99 --json" FOR_AMD, estimates));
     }
     return tuned;
 }
@@ -31,11 +31,15 @@ static void the_best_that_fits_and_is_right_wins_as_an_estimate(void **state) {
                                           "verified, samples, message) FROM trial_results");
     assert_contains(trials, "\"slow\"} ok none 0");
     assert_contains(trials, "\"wrong_in_wide_waves\"} wrong none 0: on cpu64 with n=");
+    assert_contains(trials, "\"wrong_past_one_block\"} wrong none 0");
+    assert_contains(trials, "\"wrong_by_a_fact\"} wrong none 0");
+    assert_contains(trials, "\"part_of_a_wave\"} crash none 0");
+    assert_contains(trials, "\"gpu_only\"} ok none 0: NOT VERIFIED");
     assert_contains(trials, "\"spills\"} unfit none 0: it spills");
     assert_contains(trials, "\"too_big\"} unfit none 0: a block of copy, with 80000 shared bytes");
     assert_contains(trials, "\"syntax\"} compile none 0");
     assert_string_equal(query(estimates, "SELECT count(*) FROM binaries WHERE arch = 'gfx942'"),
-                        "5\n");
+                        "9\n");
 }
 
 static void it_says_that_nothing_was_timed_and_what_to_run(void **state) {
@@ -73,6 +77,30 @@ static void a_kernel_that_always_spills_is_still_estimated_with_a_warning(void *
         0,
         shell("kgen tune " ESTIMATED " n=999 --variant kind=spills --estimate" FOR_AMD, estimates));
     assert_contains(tuned.err, "every variant that was compiled spills");
+}
+
+static void a_kernel_that_only_a_gpu_can_run_is_marked_unverified(void **state) {
+    (void)state;
+    estimate_once();
+    ran tuned = exits_with(0, shell("kgen tune " ESTIMATED
+                                    " n=888 --variant kind=gpu_only --estimate --json" FOR_AMD,
+                                    estimates));
+    assert_string_equal(printed(tuned, "verified"), "none");
+    assert_contains(tuned.err, "NOT VERIFIED");
+    assert_contains(exits_with(0, shell("kgen explain " ESTIMATED " n=888" FOR_AMD, estimates)).out,
+                    "NOT VERIFIED");
+}
+
+static void explain_writes_nothing(void **state) {
+    (void)state;
+    estimate_once();
+    const char *before = shell("cksum < \"%s\"", estimates).out, *typo = scratch_path("typo.db");
+    exits_with(0, shell("kgen explain " ESTIMATED " n=9 --arch cpu --db \"%s\"", estimates));
+    assert_string_equal(shell("cksum < \"%s\"", estimates).out, before);
+    assert_contains(
+        exits_with(1, shell("kgen explain " ESTIMATED " n=9 --arch cpu --db %s", typo)).err,
+        "typo.db");
+    exits_with(1, shell("test -e %s", typo));
 }
 
 static void a_wrong_kernel_gets_no_estimate(void **state) {
@@ -145,6 +173,8 @@ int main(void) {
         cmocka_unit_test(it_says_that_nothing_was_timed_and_what_to_run),
         cmocka_unit_test(explain_gives_the_reason_the_figures_and_the_rivals),
         cmocka_unit_test(a_kernel_that_always_spills_is_still_estimated_with_a_warning),
+        cmocka_unit_test(a_kernel_that_only_a_gpu_can_run_is_marked_unverified),
+        cmocka_unit_test(explain_writes_nothing),
         cmocka_unit_test(a_wrong_kernel_gets_no_estimate),
         cmocka_unit_test(a_run_on_the_card_tries_the_estimate_first_and_replaces_it),
         cmocka_unit_test(what_cannot_be_estimated_or_checked_is_refused),

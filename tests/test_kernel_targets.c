@@ -79,6 +79,10 @@ static void compile_every_stage(const kg_compiler *compiler, const char *const *
                 fail_msg("no shape reaches %s", t->stages.items[i].entry);
         kg_template_free(t);
     }
+    kg_template *words = template_in("tests/templates/vocabulary");
+    visit_each_stage(words, target_named(architectures[0]), compile_stage, (void *)compiler,
+                     (bool[KG_MAX_STAGES]){false});
+    kg_template_free(words);
 }
 
 static void every_stage_compiles_with_nvrtc(void **state) {

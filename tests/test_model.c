@@ -89,20 +89,29 @@ static void shrinking_drops_blocks_first_and_keeps_the_code(void **state) {
     kg_template_free(t);
 }
 
-static void a_stage_for_one_vendor_does_not_pass_for_another(void **state) {
+static void shrinking_leaves_three_blocks_along_each_dim(void **state) {
     (void)state;
     kg_template *t = template_with(
-        "stages:\n"
-        "  - {entry: run, when: target.vendor == amd && n > 5, grid: 1, block: 1, args: [y]}\n"
-        "  - {entry: plain, when: target.vendor != amd || n <= 5, grid: 1, block: 1, args: [y]}",
+        "dims: {m: {}, n: {}}\n"
+        "tensors: {y: {dtype: f32, shape: [m, n], role: out}}\n"
+        "stages: [{entry: run, grid: 'ceil_div(m, 64) * ceil_div(n, 128)', block: 64, args: [y]}]",
         "");
-    const kg_target *amd = target_named("gfx950"), *cpu = target_named("cpu64");
-    kg_settings portable = variant_of(t, "gfx950", "n=5", NULL),
-                special = variant_of(t, "gfx950", "n=6", NULL), moved;
-    assert_ok(kg_variant_transfer(t, amd, cpu, &portable, &moved));
+    assert_string_equal(shrunk(t, "m=8192 n=8192", NULL), "m=129 n=257");
+    assert_string_equal(shrunk(t, "m=100 n=8192", NULL), "m=100 n=257");
+    kg_template_free(t);
+}
+
+static void a_problem_moves_to_the_cpu_target_only_with_the_same_tensors(void **state) {
+    (void)state;
+    kg_template *t = template_with(
+        "tensors: {y: {dtype: f32, shape: ['n > 5 ? target.max_cluster : 1'], role: out}}", "");
+    const kg_target *cpu = target_named("cpu64");
+    kg_settings same = variant_of(t, "gfx950", "n=5", NULL),
+                other = variant_of(t, "gfx950", "n=6", NULL), moved;
+    assert_ok(kg_problem_transfer(t, cpu, &same, &moved));
     assert_int_equal(moved.slots[KG_SLOT_MULTIPROCESSORS], cpu->multiprocessors);
-    assert_fails(kg_variant_transfer(t, amd, cpu, &special, &moved), KGEN_ERROR_INVALID,
-                 "other stages");
+    assert_fails(kg_problem_transfer(t, cpu, &other, &moved), KGEN_ERROR_INVALID,
+                 "'y' is not the same");
     kg_template_free(t);
 }
 
@@ -112,7 +121,8 @@ int main(void) {
         cmocka_unit_test(a_row_is_split_only_when_rows_are_few),
         cmocka_unit_test(compiled_figures_count_even_with_no_stated_cost),
         cmocka_unit_test(shrinking_drops_blocks_first_and_keeps_the_code),
-        cmocka_unit_test(a_stage_for_one_vendor_does_not_pass_for_another),
+        cmocka_unit_test(shrinking_leaves_three_blocks_along_each_dim),
+        cmocka_unit_test(a_problem_moves_to_the_cpu_target_only_with_the_same_tensors),
     };
     return run_test_group(tests);
 }

@@ -86,7 +86,7 @@ static void fixing_params_does_not_unseat_a_faster_winner(void **state) {
                         "{\"flaw\":\"on_odd_sizes\"}\n");
 }
 
-static void check_and_bench_fail_on_a_wrong_variant_and_record_nothing(void **state) {
+static void check_and_bench_fail_on_a_wrong_variant_and_store_no_time(void **state) {
     (void)state;
     const char *db = fresh_database();
     ran checked =
@@ -97,7 +97,7 @@ static void check_and_bench_fail_on_a_wrong_variant_and_record_nothing(void **st
         1, shell("kgen bench " FAULTY " --arch cpu --variant flaw=on_zeros --db %s", db));
     assert_contains(benched.err, "on the data 'zeros'");
     assert_string_equal(benched.out, "");
-    assert_string_equal(query(db, "SELECT count(*) FROM trials"), "0\n");
+    assert_string_equal(query(db, "SELECT outcome FROM trials"), "wrong\n");
 }
 
 static const char *order_of_trials(int seed, int jobs) {
@@ -161,7 +161,7 @@ int main(void) {
         cmocka_unit_test(only_the_right_variant_wins_and_each_failure_has_its_cause),
         cmocka_unit_test(a_winner_that_proves_wrong_on_another_shape_never_wins_again),
         cmocka_unit_test(fixing_params_does_not_unseat_a_faster_winner),
-        cmocka_unit_test(check_and_bench_fail_on_a_wrong_variant_and_record_nothing),
+        cmocka_unit_test(check_and_bench_fail_on_a_wrong_variant_and_store_no_time),
         cmocka_unit_test(the_seed_alone_fixes_the_opening_trials),
         cmocka_unit_test(a_spent_budget_still_gives_each_shape_a_winner),
         cmocka_unit_test(a_fault_of_the_template_is_not_blamed_on_a_variant),

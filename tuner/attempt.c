@@ -17,7 +17,8 @@ kgen_status kg_attempt_inspect(kgen_store *store, const kg_template *t, const kg
     if (attempt->outcome != KG_OUTCOME_OK || target->vendor == KG_VENDOR_CPU)
         return KGEN_OK;
     kg_arena arena = {0};
-    kgen_status status = kg_footprint_compile(&arena, store, t, target, &attempt->variant, NULL, f);
+    kgen_status status =
+        kg_footprint_compile(&arena, store, t, target, &attempt->variant, attempt->binaries_by, f);
     kg_arena_free(&arena);
     if (status == KGEN_ERROR_COMPILE)
         kg_attempt_fail(attempt, KG_OUTCOME_COMPILE, "%s", kgen_error_message());
@@ -64,6 +65,8 @@ void kg_describe_attempt(const kg_template *t, const kg_device *device, const kg
                                                 : "none";
     record->time = attempt->time;
     record->resources = *attempt->resources ? attempt->resources : NULL;
-    if (kg_compiler_for(&device->target)->identify(&record->compiler) != KGEN_OK)
+    record->compiler = attempt->binaries_by;
+    if (!record->compiler &&
+        kg_compiler_for(&device->target)->identify(&record->compiler) != KGEN_OK)
         record->compiler = "none"; /* it ran from a stored binary */
 }

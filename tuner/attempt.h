@@ -6,6 +6,7 @@
 
 typedef struct {
     kg_settings variant;
+    const char *binaries_by; /* a compiler whose stored binaries are to run, or NULL */
     kg_trial_outcome outcome;
     kg_time time;
     bool passed_on_cpu; /* in place of a device that is absent */

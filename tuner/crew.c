@@ -125,8 +125,10 @@ kgen_status kg_crew_try(kg_crew *crew, kg_attempt *attempt, bool verify, int sam
         return KGEN_OK;
     if (crew->runner.id == 0)
         KG_TRY(brief_runner(crew));
-    kg_process_send(&crew->runner,
-                    &(kg_request){KG_REQUEST_TRY, attempt->variant, verify, samples});
+    kg_request request = {KG_REQUEST_TRY, attempt->variant, verify, samples, ""};
+    if (attempt->binaries_by)
+        snprintf(request.binaries_by, sizeof request.binaries_by, "%s", attempt->binaries_by);
+    kg_process_send(&crew->runner, &request);
     KG_TRY(conclude(&crew->runner, crew->timeout, KG_OUTCOME_CRASH, attempt));
     if (attempt->outcome != KG_OUTCOME_OK)
         kg_process_stop(&crew->runner, 0);

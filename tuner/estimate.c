@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     kg_attempt attempt;
     int spill_bytes;
+    bool was_taken; /* to the CPU target */
 } finalist;
 
 typedef struct {
@@ -122,68 +123,92 @@ static kgen_status compile_front(estimation *e) {
     return KGEN_OK;
 }
 
-/* One that cannot run there still passes, with a message that says why it is not verified. */
-static kgen_status verify_on_cpu(const estimation *e, kg_attempt *attempt) {
+/* The stages keep the GPU's facts, so that they are the code that ships. Only the test data and the
+ * reference take the CPU target's. INVALID and COMPILE mean that it cannot run there. */
+static kgen_status run_stand_in(const estimation *e, const kg_settings *variant,
+                                kg_attempt *stand_in) {
     const kg_campaign *c = e->campaign;
-    kg_attempt stand_in = {0};
-    kg_settings small;
+    kg_settings problem;
     size_t bytes;
-    KG_TRY(kg_shrink(e->t, e->target, &attempt->variant, SMALL_BYTES, &small, &bytes));
-    kgen_status status =
-        bytes > MOST_CPU_BYTES
-            ? kg_invalid("its tensors cannot shrink below %zu MiB", bytes >> 20)
-            : kg_variant_transfer(e->t, e->target, c->stand_in_target, &small, &stand_in.variant);
-    if (status != KGEN_OK) {
-        snprintf(attempt->message, sizeof attempt->message, "not verified on the CPU target: %s",
+    KG_TRY(kg_shrink(e->t, e->target, variant, SMALL_BYTES, &stand_in->variant, &bytes));
+    if (bytes > MOST_CPU_BYTES)
+        return kg_invalid("its tensors cannot shrink below %zu MiB", bytes >> 20);
+    KG_TRY(kg_problem_transfer(e->t, c->stand_in_target, &stand_in->variant, &problem));
+    KG_TRY(kg_crew_take_problem(c->stand_in, &problem));
+    KG_TRY(kg_crew_try(c->stand_in, stand_in, true, 0));
+    return stand_in->outcome == KG_OUTCOME_COMPILE
+               ? kg_fail(KGEN_ERROR_COMPILE, "%s", stand_in->message)
+               : KGEN_OK;
+}
+
+/* One that cannot run there keeps its outcome, with a message that says why it is not verified. */
+static kgen_status verify_on_cpu(const estimation *e, kg_attempt *attempt) {
+    kg_attempt stand_in = {0};
+    kg_settings_text dims;
+    kgen_status status = run_stand_in(e, &attempt->variant, &stand_in);
+    if (status == KGEN_ERROR_INVALID || status == KGEN_ERROR_COMPILE) {
+        snprintf(attempt->message, sizeof attempt->message, "NOT VERIFIED: %s",
                  kgen_error_message());
         return KGEN_OK;
     }
-    KG_TRY(kg_crew_take_problem(c->stand_in, &stand_in.variant));
-    KG_TRY(kg_crew_try(c->stand_in, &stand_in, true, 0));
+    KG_TRY(status);
     attempt->passed_on_cpu = stand_in.outcome == KG_OUTCOME_OK;
-    kg_settings_text dims;
     if (!attempt->passed_on_cpu)
-        kg_attempt_fail(attempt, stand_in.outcome, "on %s with %s: %s", c->stand_in_target->arch,
-                        kg_settings_format(e->t, &small, e->t->dims, KG_STYLE_PLAIN, &dims),
-                        stand_in.message);
+        kg_attempt_fail(
+            attempt, stand_in.outcome, "on %s with %s: %s", e->campaign->stand_in_target->arch,
+            kg_settings_format(e->t, &stand_in.variant, e->t->dims, KG_STYLE_PLAIN, &dims),
+            stand_in.message);
     return KGEN_OK;
 }
 
-static finalist *best_left(const estimation *e) {
+/* Among those that have not failed, and have or have not been taken to the CPU target. */
+static finalist *fastest(const estimation *e, bool was_taken) {
     finalist *best = NULL;
     for (finalist *f = e->finalists; f < e->finalists + e->tally->trials; f++)
-        if (f->attempt.outcome == KG_OUTCOME_OK &&
+        if (f->attempt.outcome == KG_OUTCOME_OK && f->was_taken == was_taken &&
             (!best || f->attempt.time.median_us < best->attempt.time.median_us))
             best = f;
     return best;
 }
 
+/* One that cannot be verified wins only if none can. */
+static kgen_status find_winner(const estimation *e, finalist **winner) {
+    const kg_campaign *c = e->campaign;
+    for (int round = 0; round < MOST_VERIFIED && (*winner = fastest(e, false)); round++) {
+        kg_attempt *attempt = &(*winner)->attempt;
+        (*winner)->was_taken = true;
+        KG_TRY(verify_on_cpu(e, attempt));
+        if (attempt->passed_on_cpu)
+            return KGEN_OK;
+        if (attempt->outcome != KG_OUTCOME_OK)
+            c->on_trial(c->context, attempt, e->tally->trials, e->tally->trials);
+    }
+    *winner = fastest(e, true);
+    return KGEN_OK;
+}
+
 static kgen_status crown(estimation *e) {
     const kg_campaign *c = e->campaign;
-    finalist *end = e->finalists + e->tally->trials, *winner = NULL;
+    kg_tally *tally = e->tally;
+    finalist *end = e->finalists + tally->trials, *winner;
     /* Unless all spill, as when a kernel keeps an array in local memory. */
     for (finalist *f = e->finalists; f < end && e->fitting > 0; f++)
         if (f->spill_bytes > 0)
             kg_attempt_fail(&f->attempt, KG_OUTCOME_UNFIT, "it spills %d bytes a thread",
                             f->spill_bytes);
-    for (int round = 0; round < MOST_VERIFIED && !winner; round++) {
-        finalist *best = best_left(e);
-        if (!best)
-            break;
-        KG_TRY(verify_on_cpu(e, &best->attempt));
-        if (best->attempt.outcome == KG_OUTCOME_OK)
-            winner = best;
-        else
-            c->on_trial(c->context, &best->attempt, e->tally->trials, e->tally->trials);
-    }
+    KG_TRY(find_winner(e, &winner));
     for (finalist *f = e->finalists; f < end; f++) {
-        e->tally->failures += f->attempt.outcome != KG_OUTCOME_OK;
-        KG_TRY(kg_campaign_record(c, &f->attempt, e->tally->default_time_us, f == winner));
+        tally->failures += f->attempt.outcome != KG_OUTCOME_OK;
+        KG_TRY(kg_campaign_record(c, &f->attempt, tally->default_time_us, f == winner));
     }
-    e->tally->has_winner = winner != NULL;
+    tally->has_winner = winner != NULL;
     if (winner) {
-        e->tally->winner = winner->attempt;
-        e->tally->winner_spill_bytes = winner->spill_bytes;
+        kg_choice stored;
+        tally->winner = winner->attempt;
+        tally->winner_spill_bytes = winner->spill_bytes;
+        tally->kept_earlier =
+            kg_choose(c->store, e->t, c->config->device, e->problem, &stored) == KGEN_OK &&
+            stored.how == KG_CHOSEN_EXACT && !stored.is_estimate;
     }
     return KGEN_OK;
 }

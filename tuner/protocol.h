@@ -12,6 +12,7 @@
 
 #include <limits.h>
 
+#include "backend/compiler.h"
 #include "db/db.h"
 #include "gen/settings.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     kg_settings settings;
     bool verify;
     int samples; /* 0 to take no time */
+    char binaries_by[KG_IDENTITY_BYTES];
 } kg_request;
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "gen/unit.h"
 
 /* A first, a middle and a last. */
-enum { LEAST_DIM = 3 };
+enum { FEW = 3 };
 
 typedef struct {
     kg_settings variant;
@@ -45,6 +45,22 @@ static kgen_status size_up(const kg_template *t, const kg_target *target,
     return status;
 }
 
+/* Whether the grid spans at least three blocks along this dim: two more halvings would each thin
+ * it. Where the template refuses those, the whole grid must do. */
+static bool spans_a_few_blocks(const kg_template *t, const kg_target *target, const sizing *s,
+                               int slot) {
+    sizing last = *s, next;
+    for (int i = 0; i < 2; i++, last = next) {
+        kg_settings variant = last.variant;
+        variant.slots[slot] = (variant.slots[slot] + 1) / 2;
+        if (size_up(t, target, &variant, &next) != KGEN_OK)
+            return s->blocks >= FEW;
+        if (next.blocks >= last.blocks)
+            return false;
+    }
+    return true;
+}
+
 /* To an odd size where the template allows one, since edges are where kernels go wrong. */
 static bool halve(const kg_template *t, const kg_target *target, const sizing *whole, int slot,
                   sizing *half) {
@@ -52,9 +68,9 @@ static bool halve(const kg_template *t, const kg_target *target, const sizing *w
     int64_t size = variant.slots[slot], sizes[] = {size / 2 | 1, size / 2};
     for (int i = 0; i < KG_COUNT(sizes) && variant.given[slot]; i++) {
         variant.slots[slot] = sizes[i];
-        if (sizes[i] >= LEAST_DIM && sizes[i] < size &&
-            size_up(t, target, &variant, half) == KGEN_OK && half->bytes < whole->bytes &&
-            strcmp(half->code.hex, whole->code.hex) == 0)
+        if (sizes[i] >= FEW && sizes[i] < size && size_up(t, target, &variant, half) == KGEN_OK &&
+            half->bytes < whole->bytes && strcmp(half->code.hex, whole->code.hex) == 0 &&
+            (half->blocks >= whole->blocks || spans_a_few_blocks(t, target, half, slot)))
             return true;
     }
     return false;
@@ -71,6 +87,10 @@ kgen_status kg_shrink(const kg_template *t, const kg_target *target, const kg_se
     for (int slot = t->params.first; slot < t->params.end; slot++)
         small->given[slot] = true; /* or a default would follow the dims */
     KG_TRY(size_up(t, target, small, &now));
+    small->slots[KG_SLOT_MULTIPROCESSORS] =
+        FEW; /* so that a grid of one block for each still loops */
+    if (size_up(t, target, small, &half) == KGEN_OK && strcmp(half.code.hex, now.code.hex) == 0)
+        now = half;
     for (bool has_shrunk = true; has_shrunk;) {
         sizing best = now;
         for (int slot = t->dims.first; slot < t->dims.end; slot++)
@@ -85,19 +105,29 @@ kgen_status kg_shrink(const kg_template *t, const kg_target *target, const kg_se
     return KGEN_OK;
 }
 
-kgen_status kg_variant_transfer(const kg_template *t, const kg_target *from, const kg_target *to,
-                                const kg_settings *variant, kg_settings *moved) {
+kgen_status kg_code_hash(const kg_template *t, const kg_target *target, const kg_settings *variant,
+                         kg_hash *hash) {
+    sizing s;
+    KG_TRY(size_up(t, target, variant, &s));
+    *hash = s.code;
+    return KGEN_OK;
+}
+
+kgen_status kg_problem_transfer(const kg_template *t, const kg_target *to,
+                                const kg_settings *variant, kg_settings *problem) {
     kg_settings facts;
-    kg_schedule here, there;
     kg_settings_init(t, to, &facts);
-    *moved = *variant;
-    memcpy(moved->slots, facts.slots, KG_FACT_COUNT * sizeof *facts.slots);
-    KG_TRY(kg_problem_complete(t, moved));
-    KG_TRY(kg_variant_complete(t, to, moved));
-    KG_TRY(kg_schedule_stages(t, &t->stages, from, variant->slots, &here));
-    KG_TRY(kg_schedule_stages(t, &t->stages, to, moved->slots, &there));
-    bool is_same = here.count == there.count;
-    for (int i = 0; is_same && i < here.count; i++)
-        is_same = here.stages[i] == there.stages[i];
-    return is_same ? KGEN_OK : kg_invalid("%s runs other stages than %s", to->arch, from->arch);
+    *problem = *variant;
+    memcpy(problem->slots, facts.slots, KG_FACT_COUNT * sizeof *facts.slots);
+    for (int slot = t->options.first; slot < t->dims.end; slot++)
+        problem->given[slot] = true; /* or a default would follow the facts */
+    KG_TRY(kg_problem_complete(t, problem));
+    for (const kg_tensor *tensor = t->tensors; tensor < t->tensors + t->tensor_count; tensor++) {
+        kg_layout here, there;
+        KG_TRY(kg_tensor_layout(tensor, variant->slots, &here));
+        KG_TRY(kg_tensor_layout(tensor, problem->slots, &there));
+        if (here.dtype != there.dtype || memcmp(here.shape, there.shape, sizeof here.shape) != 0)
+            return kg_invalid("the tensor '%s' is not the same on %s", tensor->name, to->arch);
+    }
+    return KGEN_OK;
 }

@@ -33,10 +33,10 @@ typedef struct {
     int planned;
     kg_point seeds[MAX_SEEDS];
     int seed_count;
-    int default_seed;
+    int choice_seed, default_seed;
     bool seed_passed[MAX_SEEDS];
-    bool has_incumbent; /* a stored winner that lacks the fixed params */
-    kg_settings incumbent;
+    bool has_incumbent; /* the choice won this very problem, but lacks the fixed params */
+    kg_choice choice;
 } run;
 
 kgen_status kg_campaign_record(const kg_campaign *c, const kg_attempt *attempt,
@@ -81,19 +81,19 @@ static kgen_status seed_estimate(void *context, const kg_record *trial) {
 static kgen_status start_search(run *r) {
     const kg_campaign *c = r->campaign;
     kg_space space;
-    kg_choice choice;
     KG_NEW(&r->arena, r->footprint, 1);
     KG_TRY(kg_space_build(&r->arena, r->t, r->target, r->problem, c->config->seed, &space));
     KG_TRY(kg_search_start(&r->arena, r->t, &space, c->config->seed, &r->search));
-    bool has_choice = kg_choose(c->store, r->t, c->config->device, r->problem, &choice) == KGEN_OK;
-    if (has_choice && choice.how != KG_CHOSEN_DEFAULT && add_seed(r, &choice.variant) == NONE &&
-        choice.how == KG_CHOSEN_EXACT && !choice.is_estimate) {
-        r->incumbent = choice.variant;
-        r->has_incumbent = true;
-    }
-    if (has_choice && choice.is_estimate && r->is_tuning) {
+    const kg_choice *choice = &r->choice;
+    bool has_choice =
+        kg_choose(c->store, r->t, c->config->device, r->problem, &r->choice) == KGEN_OK &&
+        choice->how != KG_CHOSEN_DEFAULT;
+    r->choice_seed = has_choice ? add_seed(r, &choice->variant) : NONE;
+    r->has_incumbent = has_choice && r->choice_seed == NONE && choice->how == KG_CHOSEN_EXACT &&
+                       !choice->is_estimate;
+    if (has_choice && choice->is_estimate && r->is_tuning) {
         kg_record_keys keys;
-        kg_record_keys_of(r->t, c->config->device, &choice.variant, &keys);
+        kg_record_keys_of(r->t, c->config->device, &choice->variant, &keys);
         KG_TRY(kg_db_each_trial(c->db, &keys.record, seed_estimate, r));
     }
 
@@ -122,6 +122,10 @@ static kgen_status fill_batch(run *r, kg_attempt *batch, int room, int *count) {
         else if (!kg_search_next(r->search, &point))
             break;
         KG_TRY(attempt_at(r, &point, &batch[*count]));
+        if (r->campaign->binaries_by)
+            batch[*count].binaries_by = r->campaign->binaries_by;
+        else if (!r->is_tuning && number == r->choice_seed)
+            batch[*count].binaries_by = r->choice.timed_with;
     }
     return KGEN_OK;
 }
@@ -137,7 +141,7 @@ static kgen_status run_trial(run *r, kg_attempt *attempt) {
         r->seed_passed[r->tally->trials] = passed;
     r->tally->trials++;
     r->tally->failures += !passed;
-    if (r->is_tuning)
+    if (r->is_tuning || attempt->outcome == KG_OUTCOME_WRONG)
         KG_TRY(kg_campaign_record(c, attempt, 0, false));
     if (r->is_tuning && passed) {
         kg_point point = kg_point_of(r->t, &attempt->variant);
@@ -214,7 +218,7 @@ static bool has_passed(const kg_attempt *attempt) {
 
 /* Trying out a few params must not cost a faster winner its place. */
 static kgen_status enter_incumbent(const run *r, kg_attempt *incumbent) {
-    *incumbent = (kg_attempt){.variant = r->incumbent};
+    *incumbent = (kg_attempt){.variant = r->choice.variant};
     KG_TRY(kg_crew_compile(r->campaign->crew, incumbent, 1));
     return kg_crew_try(r->campaign->crew, incumbent, true, 0);
 }

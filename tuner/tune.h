@@ -12,6 +12,7 @@ typedef struct {
     kg_db *db;
     double deadline; /* on kg_now's clock. The first variant is tried even if it has passed. */
     int max_trials;
+    const char *binaries_by; /* when checking a stored winner, its compiler; else NULL */
     void (*on_trial)(void *context, const kg_attempt *attempt, int done, int planned);
     void *context;
 } kg_campaign;
@@ -21,15 +22,26 @@ typedef struct {
     bool has_winner;
     kg_attempt winner;
     int winner_spill_bytes; /* of an estimate */
-    bool kept_earlier;      /* the stored winner is outside the fixed params, and no slower */
+    bool kept_earlier; /* a stored winner stays: it is measured, or as fast with other params */
     double default_time_us; /* 0 if the default failed or was excluded */
 } kg_tally;
 
 /* Verifies and times variants, records each, times the best again in turn, and records a winner. */
 kgen_status kg_tune(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally);
 
-/* Verifies the default, the databases' choice and a spread of others. Records nothing. */
+/* Verifies the databases' choice, with the binary that a host app would load, the default, and a
+ * spread of others. Records only a wrong result. */
 kgen_status kg_check(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally);
+
+typedef struct {
+    kg_settings problem; /* with every param given */
+    char compiler[KG_IDENTITY_BYTES];
+    kg_hash code;
+} kg_stored_winner;
+
+/* For checking: the database's winners for the device, one for each binary, on small problems. */
+kgen_status kg_shrink_winners(kg_arena *arena, kg_db *db, const kg_template *t,
+                              const kg_device *device, kg_stored_winner **winners, int *count);
 
 /* For an absent device: ranks variants by the cost model, and records an estimated winner. */
 kgen_status kg_estimate(const kg_campaign *campaign, const kg_settings *problem, kg_tally *tally);

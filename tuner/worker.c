@@ -66,8 +66,9 @@ static kgen_status take_problem(worker *w, const kg_settings *problem) {
 static kgen_status try_variant(worker *w, const kg_request *request, kg_time *time) {
     kgen_plan *plan;
     kg_loader_clear(&w->session.variants);
-    KG_TRY(kg_plan_build(&w->session.variants, w->session.t,
-                         &(kg_choice){KG_CHOSEN_FORCED, .variant = request->settings}, &plan));
+    kg_choice choice = {KG_CHOSEN_FORCED, .variant = request->settings};
+    memcpy(choice.timed_with, request->binaries_by, sizeof choice.timed_with);
+    KG_TRY(kg_plan_build(&w->session.variants, w->session.t, &choice, &plan));
     kgen_status status = request->verify ? kg_verify(w->verifier, plan) : KGEN_OK;
     if (status == KGEN_OK && request->samples > 0)
         status = kg_timer_measure(w->timer, plan, KG_TIMED_SETS, request->samples, time);

@@ -26,13 +26,14 @@ void call(void (*entry)(Parameters...), void **args, Read... read) {
              *static_cast<__type_pack_element<sizeof...(Read), Parameters...> *>(*args));
 }
 
-// Combines the values of the lanes from 0 to `last`.
+// Combines the values of the lanes from 0 to `last`. With a lane missing, AMD would give nonsense.
 template <typename Combine>
 u32 wave_fold(u32 value, u32 result, int last, Place place, Combine combine) {
     const kgen_cpu_wave &wave = meet(KGEN_CPU_WAVE, value, place);
+    if (wave.present != ~0ull >> (64 - wave_size))
+        meet(KGEN_CPU_MISSING_LANE, 0, place);
     for (int lane = 0; lane <= last; lane++)
-        if (wave.present >> lane & 1)
-            result = combine(result, u32(wave.values[lane]));
+        result = combine(result, u32(wave.values[lane]));
     return result;
 }
 
@@ -89,7 +90,11 @@ template <typename T>
 T wave_read(T value, int from_lane, cpu::Place place = KGEN_CALLER) {
     u64 bits = 0;
     __builtin_memcpy(&bits, &value, sizeof value);
-    bits = cpu::meet(KGEN_CPU_WAVE, bits, place).values[from_lane & (wave_size - 1)];
+    const kgen_cpu_wave &wave = cpu::meet(KGEN_CPU_WAVE, bits, place);
+    from_lane &= wave_size - 1;
+    if (!(wave.present >> from_lane & 1))
+        cpu::meet(KGEN_CPU_MISSING_LANE, 0, place);
+    bits = wave.values[from_lane];
     __builtin_memcpy(&value, &bits, sizeof value);
     return value;
 }

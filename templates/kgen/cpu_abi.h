@@ -7,7 +7,14 @@ typedef struct {
     unsigned x, y, z;
 } kgen_cpu_xyz;
 
-typedef enum { KGEN_CPU_WAVE, KGEN_CPU_BLOCK, KGEN_CPU_CLUSTER, KGEN_CPU_TRAP } kgen_cpu_scope;
+/* The last two end the launch. */
+typedef enum {
+    KGEN_CPU_WAVE,
+    KGEN_CPU_BLOCK,
+    KGEN_CPU_CLUSTER,
+    KGEN_CPU_TRAP,
+    KGEN_CPU_MISSING_LANE
+} kgen_cpu_scope;
 
 /* What each lane brought to a wave operation. Lanes that have returned are not in `present`. */
 typedef struct {

@@ -38,7 +38,9 @@ params:
   split:
     values: [2, 4, 8, 16, 32, 64]
     when: is_split
-    default: "spare_per_row >= 16 && path == parts ? 16 : spare_per_row >= 8 ? 8 : 4"
+    default: >
+      target.vendor == amd && spare_per_row >= 32 && cols >= 524288 ? 32 :
+      path == parts && spare_per_row >= 16 ? 16 : spare_per_row >= 8 ? 8 : 4
     help: blocks for each row
   block: {values: [128, 256, 512, 1024], default: 512, help: threads}
   vector: {values: [1, 2, 4, 8], default: 16 / sizeof(dtype), help: scores in one load}
@@ -46,7 +48,7 @@ params:
     values: [1, 2, 4, 8, 16]
     default: >
       path == registers ? min(next_pow2(ceil_div(cols, block * vector)), min(16, 32 / vector)) :
-      min(4, 16 / vector)
+      target.vendor == amd ? min(8, 32 / vector) : min(4, 16 / vector)
     help: vectors that a thread holds at once
   radix_bits: {values: [10, 11, 12], default: 11, help: bits that one histogram pass settles}
   capacity:

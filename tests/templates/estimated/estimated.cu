@@ -17,8 +17,15 @@ KGEN_KERNEL copy(const float *x, float *y, i64 n) {
     value = passed[threadIdx.x];
 #elif KIND == KIND_WRONG_IN_WIDE_WAVES
     value = wave_read(value, int(threadIdx.x % 32));
-#endif
+#elif KIND == KIND_WRONG_PAST_ONE_BLOCK
+    value = x[threadIdx.x % n];
+#elif KIND == KIND_PART_OF_A_WAVE
     if (i < n)
+        value = wave_sum(0) ? 0 : value;
+#elif KIND == KIND_GPU_ONLY
+    __builtin_amdgcn_s_sleep(1);
+#endif
+    if (i < n - SHORTFALL)
         y[i] = value;
 }
 

@@ -9,7 +9,10 @@ tensors:
   y: {dtype: f32, shape: [n], role: out}
 
 params:
-  kind: [slow, good, wrong_in_wide_waves, spills, too_big, syntax]
+  kind: [slow, good, wrong_in_wide_waves, wrong_past_one_block, wrong_by_a_fact, part_of_a_wave,
+         gpu_only, spills, too_big, syntax]
+constants:
+  shortfall: kind == wrong_by_a_fact && target.vendor == amd
 
 stages:
   - entry: copy

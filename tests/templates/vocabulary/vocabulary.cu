@@ -2,6 +2,10 @@ using namespace kgen;
 
 constexpr u32 threads = KGEN_THREADS, spare_bin = 16;
 
+__device__ void bit_counts_are_signed() {
+    static_assert(is_same<decltype(__popc(1u) + __popcll(1ull) + __ffs(1) + __clz(1)), int>);
+}
+
 struct Shared {
     Vector<u32, 2> pairs[threads];
     u32 bins[threads], count;
