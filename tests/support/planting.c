@@ -13,7 +13,7 @@ static kgen_status add_record(kg_db *db, const kg_template *t, const kg_device *
     kg_record *record = &keys->record;
     record->compiler = "planted";
     record->evidence = what->is_estimate ? "estimated" : "measured";
-    record->verified = what.is_wrong ? "none" : "cpu";
+    record->verified = what->is_wrong ? "none" : "cpu";
     if (what->is_stale)
         record->template_hash = "an earlier version";
     if (what->is_other_model)
