@@ -9,8 +9,8 @@
 
 static void every_command_has_help(void **state) {
     (void)state;
-    const char *const commands[] = {"tune", "run",  "bench", "check",
-                                    "gen", "explain", "list", "db ls", "doctor"};
+    const char *const commands[] = {"tune",    "run",  "bench", "check", "gen",
+                                    "explain", "list", "db ls", "doctor"};
     ran overview = exits_with(0, shell("kgen --help"));
     for (int i = 0; i < KG_COUNT(commands); i++) {
         ran help = exits_with(0, shell("kgen %s --help", commands[i]));

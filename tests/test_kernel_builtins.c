@@ -33,11 +33,26 @@ static void every_estimate_for_gfx942_is_verified_and_spills_nothing(void **stat
     assert_no_estimate_spills("gfx942");
 }
 
+static void a_spent_budget_still_gives_each_template_a_winner(void **state) {
+    (void)state;
+    require_compiler(kg_compiler_for(target_named("gfx950")));
+    const char *db = scratch_path("estimates.db");
+    ran tuned = exits_with(
+        0, shell("kgen tune --arch gfx950 --estimate --trials 2 --budget 1ms --json --db %s", db));
+    json_t *results = json_lines(tuned);
+    for (size_t i = 0; kg_builtin_names[i]; i++)
+        assert_string_equal(json_member(json_array_get(results, i), "template"),
+                            kg_builtin_names[i]);
+    assert_contains(tuned.err, "There was no time for");
+    json_decref(results);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_vocabulary_is_right_with_either_wave_width),
         cmocka_unit_test(every_estimate_for_gfx950_is_verified_and_spills_nothing),
         cmocka_unit_test(every_estimate_for_gfx942_is_verified_and_spills_nothing),
+        cmocka_unit_test(a_spent_budget_still_gives_each_template_a_winner),
     };
     return run_test_group(tests);
 }
