@@ -7,6 +7,10 @@ target_link_libraries(kgen_test_support PUBLIC kgen_tools kgen_objects ${KGEN_CM
 add_executable(write_sources write_sources.c)
 target_link_libraries(write_sources PRIVATE kgen_test_support kgen_objects)
 
+# A damaged binary can ask for more memory than there is, which must fail as malloc does. And
+# LeakSanitizer can crash on the thread-local storage of a kernel that has been unloaded.
+set(asan_options allocator_may_return_null=1:intercept_tls_get_addr=0)
+
 # Each test_*.c is a program. It runs from the top of the source tree, with a database of its own.
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})
@@ -16,7 +20,7 @@ foreach(source ${test_sources})
     add_dependencies(${name} kgen_command topk_app)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
-        ENVIRONMENT "KGEN_BUILD=${PROJECT_BINARY_DIR}"
+        ENVIRONMENT "KGEN_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=${asan_options}"
         SKIP_REGULAR_EXPRESSION "PASSED +\\] 0 test"
         TIMEOUT 600)
     # The host sanitizers do not see inside kernels, so a sanitized run can leave these out.
