@@ -29,11 +29,8 @@ enum {
     CU_LAUNCH_CLUSTER_DIMENSION = 4,
     CU_LAUNCH_PROGRAMMATIC_SERIALIZATION = 6,
 
-    CU_CAPTURE_THREAD_LOCAL = 1,
     CU_PORTABLE_CLUSTER_SIZE = 8
 };
-
-#define CU_STREAM_PER_THREAD ((void *)2)
 
 typedef struct {
     int id;

@@ -65,3 +65,10 @@ kgen_status kg_target_find(const char *arch, const kg_target **target) {
     }
     return kg_invalid("unknown architecture '%s'; kgen knows:%s", arch, known);
 }
+
+const kg_target *kg_stand_in_for(const kg_target *target) {
+    const kg_target *cpu = kg_targets;
+    while (cpu->vendor != KG_VENDOR_CPU || cpu->wave != target->wave)
+        cpu++;
+    return cpu;
+}

@@ -12,3 +12,6 @@ extern const kg_target kg_targets[];
 
 /* An AMD name may have features, as in gfx950:sramecc+:xnack-. They change nothing. */
 kgen_status kg_target_find(const char *arch, const kg_target **target);
+
+/* The CPU target with the same wave width. */
+const kg_target *kg_stand_in_for(const kg_target *target);

@@ -55,3 +55,11 @@ typedef struct {
     unsigned occupancy; /* resident blocks to compile for; 0 leaves it to the compiler */
     bool overlap;       /* may start while the stream's previous kernel ends */
 } kg_geometry;
+
+static inline unsigned kg_block_threads(const kg_geometry *g) {
+    return g->block[0] * g->block[1] * g->block[2];
+}
+
+static inline double kg_grid_blocks(const kg_geometry *g) {
+    return (double)g->grid[0] * g->grid[1] * g->grid[2];
+}

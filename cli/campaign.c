@@ -102,13 +102,11 @@ static kgen_status run_problem(state *s, const kg_template *t, const kg_settings
 }
 
 static kgen_status open_stand_in(state *s) {
-    kg_device cpu;
+    kg_device cpu = {.target = *kg_stand_in_for(&s->device->target)};
     kg_crew_config config = s->config;
-    config.device_name = s->device->target.wave == 64 ? "cpu64" : "cpu";
+    config.device_name = cpu.target.arch;
     config.device = &cpu;
     config.will_time = false;
-    KG_TRY(kg_device_describe(config.device_name, false, &cpu));
-    KG_TRY(kg_target_find(config.device_name, &s->tuner.stand_in_target));
     return kg_crew_open(&config, &s->tuner.stand_in);
 }
 

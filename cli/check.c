@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "backend/targets.h"
 #include "cli/campaign.h"
 
 enum { DEFAULT_TRIALS = 8 };
@@ -9,12 +10,10 @@ static kgen_status show(const cli_result *r) {
     if (!r->line->json)
         return cli_table_add(r->table, "%s\t%s%s\t%d\t%d", r->t->name, r->problem_text,
                              r->is_stored_winner ? " (a stored winner)" : "", passed, failed);
-    kg_settings_text args;
-    kg_settings_format(r->t, r->problem, kg_argument_slots(r->t), KG_STYLE_JSON, &args);
+    json_t *args = cli_settings_json(r->t, r->problem, kg_argument_slots(r->t));
     return cli_print_json(json_pack("{s:s, s:o, s:s, s:i, s:i, s:b}", "template", r->t->name,
-                                    "args", json_loads(args.text, 0, NULL), "arch",
-                                    r->device->target.arch, "passed", passed, "failed", failed,
-                                    "stored_winner", r->is_stored_winner));
+                                    "args", args, "arch", r->device->target.arch, "passed", passed,
+                                    "failed", failed, "stored_winner", r->is_stored_winner));
 }
 
 static kgen_status check(const cli_line *line) {
@@ -27,7 +26,7 @@ static kgen_status check(const cli_line *line) {
     if (campaign.device.is_absent)
         return kg_blame(KGEN_ERROR_UNAVAILABLE,
                         "checking needs the card; without it, try --arch %s",
-                        campaign.device.target.wave == 64 ? "cpu64" : "cpu");
+                        kg_stand_in_for(&campaign.device.target)->arch);
     KG_TRY(cli_run_campaign(line, &campaign, &failed));
     return failed ? kg_fail(KGEN_ERROR_WRONG, "variants failed for %d of the shapes", failed)
                   : KGEN_OK;

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "cli/output.h"
+#include "cli/planning.h"
 #include "cli/problems.h"
-#include "runtime/choice.h"
 #include "tuner/inspect/disassembler.h"
 #include "tuner/model.h"
 
@@ -56,11 +56,9 @@ static kgen_status gather(explanation *e) {
     }
 
     kg_choice *choice = &e->choice;
-    *choice = (kg_choice){KG_CHOSEN_FORCED, .variant = problem};
-    KG_TRY(line->variant ? kg_variant_complete(e->t, target, &choice->variant)
-                         : kg_choose(e->store, e->t, &e->device, &problem, choice));
+    KG_TRY(cli_choose(line, e->store, e->t, &e->device, &problem, choice));
     KG_TRY(kg_footprint_compile(line->arena, e->store, e->t, target, &choice->variant,
-                                *choice->timed_with ? choice->timed_with : NULL, &e->footprint));
+                                choice->timed_with, &e->footprint));
     if (target->vendor != KG_VENDOR_CPU)
         KG_TRY(kg_model_time(&kg_fitted_model, e->t, target, &choice->variant, &e->footprint,
                              &e->model_us));
@@ -108,7 +106,7 @@ static kgen_status print_stages(const explanation *e) {
     for (int i = 0; i < e->footprint.schedule.count; i++) {
         const kg_geometry *g = &e->footprint.schedule.geometries[i];
         const kg_resources *r = &e->footprint.resources[i];
-        int threads = (int)(g->block[0] * g->block[1] * g->block[2]);
+        int threads = (int)kg_block_threads(g);
         char scalars[32] = "", mix[160] = "";
         if (r->scalar_registers > 0)
             snprintf(scalars, sizeof scalars, " + %d scalar", r->scalar_registers);
@@ -116,12 +114,12 @@ static kgen_status print_stages(const explanation *e) {
             if (r->mix[kind] > 0)
                 snprintf(mix + strlen(mix), sizeof mix - strlen(mix), ", %d %s", r->mix[kind],
                          kg_instruction_kind_names[kind]);
-        KG_TRY(cli_table_add(
-            &table, "%s\t%.0f\t%d\t%d%s\t%d\t%d\t%d\t%d%%\t%s%s", e->footprint.units[i].entry,
-            (double)g->grid[0] * g->grid[1] * g->grid[2], threads, r->registers, scalars,
-            r->spill_bytes, r->shared_bytes, r->resident_blocks,
-            100 * r->resident_blocks * threads / e->device.target.threads_per_multiprocessor,
-            cli_figure_of(kg_instruction_count(r), 0, "").text, mix));
+        KG_TRY(cli_table_add(&table, "%s\t%.0f\t%d\t%d%s\t%d\t%d\t%d\t%d%%\t%s%s",
+                             e->footprint.units[i].entry, kg_grid_blocks(g), threads, r->registers,
+                             scalars, r->spill_bytes, r->shared_bytes, r->resident_blocks,
+                             100 * r->resident_blocks * threads /
+                                 e->device.target.threads_per_multiprocessor,
+                             cli_figure_of(kg_instruction_count(r), 0, "").text, mix));
     }
     putchar('\n');
     cli_table_print(&table);
@@ -195,22 +193,18 @@ static kgen_status print_code(const explanation *e) {
     return KGEN_OK;
 }
 
-static json_t *json_of(const explanation *e, const kg_settings *settings, kg_slots slots) {
-    kg_settings_text text;
-    return json_loads(kg_settings_format(e->t, settings, slots, KG_STYLE_JSON, &text), 0, NULL);
-}
-
 static kgen_status print(const explanation *e) {
     const kg_choice *choice = &e->choice;
     bool is_gpu = e->device.target.vendor != KG_VENDOR_CPU;
     if (e->line->json)
         return cli_print_json(json_pack(
             "{s:s, s:o, s:s, s:o, s:s, s:b, s:b, s:o, s:o, s:o, s:O}", "template", e->t->name,
-            "args", json_of(e, &choice->variant, kg_argument_slots(e->t)), "arch",
-            e->device.target.arch, "variant", json_of(e, &choice->variant, e->t->params), "chosen",
+            "args", cli_settings_json(e->t, &choice->variant, kg_argument_slots(e->t)), "arch",
+            e->device.target.arch, "variant",
+            cli_settings_json(e->t, &choice->variant, e->t->params), "chosen",
             kg_chosen_names[choice->how], "estimated", choice->is_estimate, "stale",
-            choice->is_stale, "tuned_dims", json_of(e, &e->tuned, e->t->dims), "model_us",
-            cli_json_positive(e->model_us), "resources",
+            choice->is_stale, "tuned_dims", cli_settings_json(e->t, &e->tuned, e->t->dims),
+            "model_us", cli_json_positive(e->model_us), "resources",
             is_gpu ? kg_footprint_json(&e->footprint) : json_null(), "rivals", e->rivals));
     print_reason(e);
     if (is_gpu)

@@ -62,6 +62,11 @@ kgen_status cli_print_json(json_t *object) {
     return KGEN_OK;
 }
 
+json_t *cli_settings_json(const kg_template *t, const kg_settings *settings, kg_slots slots) {
+    kg_settings_text text;
+    return json_loads(kg_settings_format(t, settings, slots, KG_STYLE_JSON, &text), 0, NULL);
+}
+
 json_t *cli_json_positive(double value) {
     return value > 0 ? json_real(value) : json_null();
 }

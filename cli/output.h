@@ -28,6 +28,8 @@ kgen_status cli_print_record(const kg_record *record, json_t *extra);
 /* A space, and the word as a shell would have to be given it. */
 void cli_print_shell_word(FILE *out, const char *word);
 
+json_t *cli_settings_json(const kg_template *t, const kg_settings *settings, kg_slots slots);
+
 /* JSON's null unless the value is above 0. */
 json_t *cli_json_positive(double value);
 

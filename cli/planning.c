@@ -10,10 +10,15 @@ kgen_status cli_with_session(const cli_line *line,
     return status;
 }
 
+kgen_status cli_choose(const cli_line *line, kgen_store *store, const kg_template *t,
+                       const kg_device *device, const kg_settings *problem, kg_choice *choice) {
+    *choice = (kg_choice){KG_CHOSEN_FORCED, .variant = *problem};
+    return line->variant ? kg_variant_complete(t, &device->target, &choice->variant)
+                         : kg_choose(store, t, device, problem, choice);
+}
+
 kgen_status cli_plan(const cli_line *line, kg_session *s, const kg_settings *problem,
                      kg_choice *choice, kgen_plan **plan) {
-    *choice = (kg_choice){KG_CHOSEN_FORCED, .variant = *problem};
-    KG_TRY(line->variant ? kg_variant_complete(s->t, &s->device->target, &choice->variant)
-                         : kg_choose(s->store, s->t, s->device, problem, choice));
+    KG_TRY(cli_choose(line, s->store, s->t, s->device, problem, choice));
     return kg_plan_build(&s->variants, s->t, choice, plan);
 }

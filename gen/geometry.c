@@ -73,7 +73,7 @@ static kgen_status size_launch(const kg_stage *stage, const kg_target *target, c
         if ((uint64_t)g->grid[axis] * g->block[axis] > UINT32_MAX)
             return kg_invalid("%u blocks of %u threads are more than the 2^32 that AMD allows",
                               g->grid[axis], g->block[axis]);
-    unsigned threads = g->block[0] * g->block[1] * g->block[2];
+    unsigned threads = kg_block_threads(g);
     if (threads > KG_MAX_BLOCK_THREADS)
         return kg_invalid("a block has %u threads; the limit is %d", threads, KG_MAX_BLOCK_THREADS);
     KG_TRY(bounded("shared memory", stage->shared, slots, 0, target->shared_per_block,

@@ -89,11 +89,8 @@ static kgen_status read_comparison(const kg_node *node, kg_comparison *compariso
 
 static bool is_given_to_check(const kg_template *t, int pointer) {
     for (int s = 0; s < t->check.count; s++)
-        for (int a = 0; a < t->check.items[s].arg_count; a++) {
-            const kg_arg *arg = &t->check.items[s].args[a];
-            if (arg->kind == KG_ARG_POINTER && arg->index == pointer)
-                return true;
-        }
+        if (kg_stage_takes(&t->check.items[s], pointer))
+            return true;
     return false;
 }
 

@@ -123,6 +123,13 @@ typedef struct {
     int arg_count;
 } kg_stage;
 
+static inline bool kg_stage_takes(const kg_stage *stage, int pointer) {
+    for (const kg_arg *arg = stage->args; arg < stage->args + stage->arg_count; arg++)
+        if (arg->kind == KG_ARG_POINTER && arg->index == pointer)
+            return true;
+    return false;
+}
+
 typedef struct {
     kg_stage *items;
     int count;

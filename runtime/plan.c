@@ -45,8 +45,7 @@ static kgen_status fill_plan(kgen_plan *plan, kg_loader *loader, const kg_choice
     }
     KG_TRY(find_alignments(t, variant, &plan->chosen));
     KG_TRY(kg_pipeline_build(&plan->arena, loader, t, &t->stages, variant->slots,
-                             *choice->timed_with ? choice->timed_with : NULL,
-                             &plan->chosen.pipeline));
+                             choice->timed_with, &plan->chosen.pipeline));
     if (choice->how != KG_CHOSEN_FORCED)
         add_lenient(plan, loader, variant);
     plan->workspace_bytes = plan->chosen.pipeline.workspace_bytes;

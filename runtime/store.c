@@ -97,7 +97,7 @@ kgen_status kg_store_binary(kgen_store *store, kg_arena *arena, const kg_unit *u
                             const kg_target *target, const char *timed_with, kg_bytes *binary,
                             bool *was_compiled) {
     *binary = (kg_bytes){0};
-    if (timed_with)
+    if (timed_with && *timed_with)
         KG_TRY(find_binary(store, arena, unit, timed_with, binary));
     if (binary->data)
         return KGEN_OK;

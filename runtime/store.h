@@ -10,7 +10,7 @@ kgen_status kg_store_each_winner(kgen_store *store, const kg_record *like, kg_re
 kgen_status kg_store_is_known_wrong(kgen_store *store, const kg_record *like, bool *is_wrong);
 
 /* The first of these that there is:
- * 1. the binary by `timed_with`, the compiler of a winner, if that is not NULL;
+ * 1. the binary by `timed_with`, the compiler of a winner, unless that is NULL or empty;
  * 2. the present compiler's, stored or else compiled now and stored;
  * 3. with no compiler on this machine, any stored binary of the same source. */
 kgen_status kg_store_binary(kgen_store *store, kg_arena *arena, const kg_unit *unit,

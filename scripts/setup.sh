@@ -86,16 +86,16 @@ provide_nvrtc() {
     export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
-# build FOLDER TARGET [CMAKE_OPTION ...]. It shows its output only if it fails.
+# build FOLDER [CMAKE_OPTION ...]. It shows its output only if it fails.
 build() {
-    local folder=$root/$1 target=$2 log generator=()
-    shift 2
+    local folder=$root/$1 log generator=()
+    shift
     if [[ ! -e $folder/CMakeCache.txt ]]; then
         echo "Building in $folder" >&2
         generator=(-G Ninja)
     fi
     if ! log=$(cmake -S "$root" -B "$folder" "${generator[@]}" "$@" 2>&1 &&
-        cmake --build "$folder" --target "$target" --parallel "$(nproc)" 2>&1); then
+        cmake --build "$folder" --parallel "$(nproc)" 2>&1); then
         echo "$log" >&2
         return 1
     fi

@@ -20,10 +20,11 @@ kgen_status kg_attempt_inspect(kgen_store *store, const kg_template *t, const kg
     kgen_status status =
         kg_footprint_compile(&arena, store, t, target, &attempt->variant, attempt->binaries_by, f);
     kg_arena_free(&arena);
-    if (status == KGEN_ERROR_COMPILE)
+    if (status == KGEN_ERROR_COMPILE) {
         kg_attempt_fail(attempt, KG_OUTCOME_COMPILE, "%s", kgen_error_message());
-    if (status != KGEN_OK)
-        return status == KGEN_ERROR_COMPILE ? KGEN_OK : status;
+        return KGEN_OK;
+    }
+    KG_TRY(status);
 
     json_t *figures = kg_footprint_json(f);
     size_t length =

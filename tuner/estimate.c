@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/targets.h"
 #include "base/clock.h"
 #include "gen/space.h"
 #include "tuner/model.h"
@@ -133,7 +134,7 @@ static kgen_status run_stand_in(const estimation *e, const kg_settings *variant,
     KG_TRY(kg_shrink(e->t, e->target, variant, SMALL_BYTES, &stand_in->variant, &bytes));
     if (bytes > MOST_CPU_BYTES)
         return kg_invalid("its tensors cannot shrink below %zu MiB", bytes >> 20);
-    KG_TRY(kg_problem_transfer(e->t, c->stand_in_target, &stand_in->variant, &problem));
+    KG_TRY(kg_problem_transfer(e->t, kg_stand_in_for(e->target), &stand_in->variant, &problem));
     KG_TRY(kg_crew_take_problem(c->stand_in, &problem));
     KG_TRY(kg_crew_try(c->stand_in, stand_in, true, 0));
     return stand_in->outcome == KG_OUTCOME_COMPILE
@@ -155,7 +156,7 @@ static kgen_status verify_on_cpu(const estimation *e, kg_attempt *attempt) {
     attempt->passed_on_cpu = stand_in.outcome == KG_OUTCOME_OK;
     if (!attempt->passed_on_cpu)
         kg_attempt_fail(
-            attempt, stand_in.outcome, "on %s with %s: %s", e->campaign->stand_in_target->arch,
+            attempt, stand_in.outcome, "on %s with %s: %s", kg_stand_in_for(e->target)->arch,
             kg_settings_format(e->t, &stand_in.variant, e->t->dims, KG_STYLE_PLAIN, &dims),
             stand_in.message);
     return KGEN_OK;

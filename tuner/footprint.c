@@ -9,9 +9,9 @@ kgen_status kg_footprint_on_paper(const kg_template *t, const kg_target *target,
     return kg_schedule_stages(t, &t->stages, target, variant->slots, &footprint->schedule);
 }
 
-kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_template *t,
-                                 const kg_target *target, const kg_settings *variant,
-                                 const char *timed_with, kg_footprint *f) {
+kgen_status kg_footprint_build(kg_arena *arena, kgen_store *store, const kg_template *t,
+                               const kg_target *target, const kg_settings *variant,
+                               const char *timed_with, kg_footprint *f) {
     KG_TRY(kg_footprint_on_paper(t, target, variant, f));
     for (int i = 0; i < f->schedule.count; i++) {
         const kg_geometry *geometry = &f->schedule.geometries[i];
@@ -21,10 +21,17 @@ kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_te
                                 unit));
         KG_TRY(kg_store_binary(store, arena, unit, target, timed_with, &f->binaries[i],
                                &was_compiled));
-        if (target->vendor != KG_VENDOR_CPU)
-            KG_TRY(
-                kg_resources_read(f->binaries[i], unit->entry, target, geometry, &f->resources[i]));
     }
+    return KGEN_OK;
+}
+
+kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_template *t,
+                                 const kg_target *target, const kg_settings *variant,
+                                 const char *timed_with, kg_footprint *f) {
+    KG_TRY(kg_footprint_build(arena, store, t, target, variant, timed_with, f));
+    for (int i = 0; i < f->schedule.count && target->vendor != KG_VENDOR_CPU; i++)
+        KG_TRY(kg_resources_read(f->binaries[i], f->units[i].entry, target,
+                                 &f->schedule.geometries[i], &f->resources[i]));
     f->is_compiled = true;
     return KGEN_OK;
 }

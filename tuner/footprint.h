@@ -9,7 +9,7 @@
 
 typedef struct {
     kg_schedule schedule;
-    bool is_compiled; /* else the rest is zero */
+    bool is_compiled; /* else the resources are zero */
     kg_unit units[KG_MAX_STAGES];
     kg_bytes binaries[KG_MAX_STAGES];
     kg_resources resources[KG_MAX_STAGES]; /* zero on the CPU target */
@@ -20,6 +20,11 @@ kgen_status kg_footprint_on_paper(const kg_template *t, const kg_target *target,
                                   const kg_settings *variant, kg_footprint *footprint);
 
 /* Adds the binaries, as kg_store_binary finds them. They live in the arena. */
+kgen_status kg_footprint_build(kg_arena *arena, kgen_store *store, const kg_template *t,
+                               const kg_target *target, const kg_settings *variant,
+                               const char *timed_with, kg_footprint *footprint);
+
+/* Builds it, and reads the binaries' resources. */
 kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_template *t,
                                  const kg_target *target, const kg_settings *variant,
                                  const char *timed_with, kg_footprint *footprint);

@@ -51,8 +51,8 @@ static kgen_status read_stage(const kg_template *t, const kg_target *target, con
                               const kg_footprint *f, int index, stage_facts *s) {
     const kg_geometry *g = &f->schedule.geometries[index];
     const kg_resources *r = &f->resources[index];
-    *s = (stage_facts){.blocks = (double)g->grid[0] * g->grid[1] * g->grid[2],
-                       .threads = g->block[0] * g->block[1] * g->block[2],
+    *s = (stage_facts){.blocks = kg_grid_blocks(g),
+                       .threads = kg_block_threads(g),
                        .resident = r->resident_blocks,
                        .code_instructions = kg_instruction_count(r),
                        .has_clusters = g->cluster > 1,

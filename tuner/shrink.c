@@ -26,7 +26,7 @@ static kgen_status measure(kg_arena *arena, const kg_template *t, const kg_targe
         kg_unit unit;
         KG_TRY(kg_unit_generate(arena, t, schedule.stages[i], g, target, s->variant.slots, &unit));
         kg_hash_add_text(&s->code, unit.hash.hex);
-        s->blocks += (double)g->grid[0] * g->grid[1] * g->grid[2];
+        s->blocks += kg_grid_blocks(g);
     }
     for (int i = 0; i < t->tensor_count; i++) {
         kg_layout layout;
@@ -87,8 +87,8 @@ kgen_status kg_shrink(const kg_template *t, const kg_target *target, const kg_se
     for (int slot = t->params.first; slot < t->params.end; slot++)
         small->given[slot] = true; /* or a default would follow the dims */
     KG_TRY(size_up(t, target, small, &now));
-    small->slots[KG_SLOT_MULTIPROCESSORS] =
-        FEW; /* so that a grid of one block for each still loops */
+    /* So that a grid of one block for each multiprocessor still loops. */
+    small->slots[KG_SLOT_MULTIPROCESSORS] = FEW;
     if (size_up(t, target, small, &half) == KGEN_OK && strcmp(half.code.hex, now.code.hex) == 0)
         now = half;
     for (bool has_shrunk = true; has_shrunk;) {

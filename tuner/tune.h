@@ -7,7 +7,6 @@ typedef struct {
     const kg_crew_config *config;
     kg_crew *crew;
     kg_crew *stand_in; /* for an absent device: the CPU target with its wave width */
-    const kg_target *stand_in_target;
     kgen_store *store;
     kg_db *db;
     double deadline; /* on kg_now's clock. The first variant is tried even if it has passed. */

@@ -55,11 +55,8 @@ static kgen_status compute_expected(kg_verifier *v, int dataset) {
 
 static bool is_passed_to(const kg_schedule *checks, int pointer) {
     for (int s = 0; s < checks->count; s++)
-        for (int a = 0; a < checks->stages[s]->arg_count; a++) {
-            const kg_arg *arg = &checks->stages[s]->args[a];
-            if (arg->kind == KG_ARG_POINTER && arg->index == pointer)
-                return true;
-        }
+        if (kg_stage_takes(checks->stages[s], pointer))
+            return true;
     return false;
 }
 

@@ -7,8 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "gen/unit.h"
-#include "runtime/store.h"
+#include "tuner/footprint.h"
 #include "tuner/protocol.h"
 #include "tuner/timer.h"
 #include "tuner/verifier.h"
@@ -28,23 +27,6 @@ static kgen_status set_up(worker *w) {
                            setup->database, &w->session));
     if (strcmp(w->session.t->hash.hex, setup->template_hash.hex) != 0)
         return kg_invalid("%s changed while it was being tuned", setup->template_name);
-    return KGEN_OK;
-}
-
-static kgen_status compile(const worker *w, kg_arena *arena, const kg_settings *variant) {
-    const kg_template *t = w->session.t;
-    const kg_target *target = &w->setup.target;
-    kg_schedule schedule;
-    KG_TRY(kg_schedule_stages(t, &t->stages, target, variant->slots, &schedule));
-    for (int i = 0; i < schedule.count; i++) {
-        kg_unit unit;
-        kg_bytes binary;
-        bool was_compiled;
-        KG_TRY(kg_unit_generate(arena, t, schedule.stages[i], &schedule.geometries[i], target,
-                                variant->slots, &unit));
-        KG_TRY(
-            kg_store_binary(w->session.store, arena, &unit, target, NULL, &binary, &was_compiled));
-    }
     return KGEN_OK;
 }
 
@@ -82,7 +64,9 @@ static kgen_status serve(worker *w, const kg_request *request, kg_time *time) {
     if (request->kind == KG_REQUEST_TRY)
         return try_variant(w, request, time);
     kg_arena arena = {0};
-    kgen_status status = compile(w, &arena, &request->settings);
+    kg_footprint unused; /* the binaries stay in the database */
+    kgen_status status = kg_footprint_build(&arena, w->session.store, w->session.t,
+                                            &w->setup.target, &request->settings, NULL, &unused);
     kg_arena_free(&arena);
     return status;
 }

@@ -24,7 +24,7 @@ int kg_resident_blocks(const kg_target *target, const kg_geometry *g, const kg_r
     if (r->registers > 0)
         waves = least(waves, target->registers / SCHEDULERS / target->wave /
                                  (ceil_div(r->registers, REGISTER_STEP) * REGISTER_STEP));
-    int threads = (int)(g->block[0] * g->block[1] * g->block[2]);
+    int threads = (int)kg_block_threads(g);
     int blocks = least(SCHEDULERS * waves / ceil_div(threads, target->wave), target->max_resident);
 
     int steps = ceil_div(r->shared_bytes + target->shared_reserved, target->shared_step);
