@@ -171,6 +171,10 @@ static kgen_status add_stored_winners(state *s) {
     for (subject *each = s->subjects; each < s->subjects + s->subject_count; each++) {
         KG_TRY(kg_shrink_winners(s->line->arena, s->tuner.db, each->t, s->device, &each->winners,
                                  &each->winner_count));
+        /* Scalars are no part of a record, so they come from the first shape. */
+        const kg_settings *first = &each->problems.items[0];
+        for (int i = 0; i < each->winner_count; i++)
+            memcpy(each->winners[i].problem.scalars, first->scalars, sizeof first->scalars);
         s->problem_count += each->winner_count;
     }
     return KGEN_OK;

@@ -43,6 +43,17 @@ static void a_stored_binary_that_is_wrong_is_found_and_never_dispatched_again(vo
                     "gave wrong results when");
 }
 
+static void a_stored_winner_gets_a_required_scalar_from_the_shapes(void **state) {
+    (void)state;
+    const char *copy = scratch_path("required"), *db = scratch_path("required.db");
+    exits_with(0, shell("cp -r " SCALE " %s && sed -i 's/{default: 2, min/{min/; s/^  check: .*/  "
+                                       "check: [n=8 factor=3]/' %s/kernel.yaml",
+                        copy, copy));
+    exits_with(0, shell("kgen tune %s --arch cpu --trials 1 --db %s", copy, db));
+    ran checked = exits_with(0, shell("kgen check %s --arch cpu --trials 1 --db %s", copy, db));
+    assert_contains(checked.out, "a stored winner");
+}
+
 static void a_failed_estimate_does_not_count_against_what_the_card_has_passed(void **state) {
     (void)state;
     kg_db *db = open_db("mixed.db", KG_DB_WRITE);
@@ -63,6 +74,7 @@ static void a_failed_estimate_does_not_count_against_what_the_card_has_passed(vo
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stored_binary_that_is_wrong_is_found_and_never_dispatched_again),
+        cmocka_unit_test(a_stored_winner_gets_a_required_scalar_from_the_shapes),
         cmocka_unit_test(a_failed_estimate_does_not_count_against_what_the_card_has_passed),
     };
     return run_test_group(tests);
