@@ -46,9 +46,8 @@ static void a_stored_binary_that_is_wrong_is_found_and_never_dispatched_again(vo
 static void a_stored_winner_gets_a_required_scalar_from_the_shapes(void **state) {
     (void)state;
     const char *copy = scratch_path("required"), *db = scratch_path("required.db");
-    exits_with(0, shell("cp -r " SCALE " %s && sed -i 's/{default: 2, min/{min/; s/^  check: .*/  "
-                                       "check: [n=8 factor=3]/' %s/kernel.yaml",
-                        copy, copy));
+    const char *edit = "s/{default: 2, min/{min/; s/^  check: .*/  check: [n=8 factor=3]/";
+    exits_with(0, shell("cp -r " SCALE " %s && sed -i '%s' %s/kernel.yaml", copy, edit, copy));
     exits_with(0, shell("kgen tune %s --arch cpu --trials 1 --db %s", copy, db));
     ran checked = exits_with(0, shell("kgen check %s --arch cpu --trials 1 --db %s", copy, db));
     assert_contains(checked.out, "a stored winner");
