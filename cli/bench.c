@@ -97,7 +97,8 @@ const cli_command cli_bench = {
     "interquartile range of 15 graph replays. It stores no time.\n\n"
     "  kgen bench topk rows=64 cols=131072 k=2048\n"
     "  kgen bench topk rows=64 cols=131072 k=2048 --data two_values --variant path=stream",
-    FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_DATA | FLAG_SEED,
+    FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_DATA | FLAG_SEED | FLAG_INPUT |
+        FLAG_EXPECTED | FLAG_WORKLOAD,
     .least_names = 1,
     .most_names = 1,
     .takes_pairs = true,

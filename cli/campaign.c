@@ -196,6 +196,8 @@ static kgen_status run_all(state *s) {
     s->config = (kg_crew_config){.device_name = line->arch,
                                  .device = s->device,
                                  .database = database,
+                                 .input = line->input,
+                                 .expected = line->expected,
                                  .jobs = line->jobs,
                                  .timeout = line->timeout,
                                  .seed = line->seed,

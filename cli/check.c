@@ -45,7 +45,7 @@ const cli_command cli_check = {
     "  kgen check --arch gfx950\n"
     "  kgen check topk --variant path=cluster --arch cpu64 --seed 7",
     FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_TRIALS | FLAG_SEED | FLAG_JOBS |
-        FLAG_TIMEOUT,
+        FLAG_TIMEOUT | FLAG_INPUT | FLAG_EXPECTED | FLAG_WORKLOAD,
     .most_names = INT32_MAX,
     .takes_pairs = true,
     .run = check};

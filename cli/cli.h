@@ -19,16 +19,26 @@ typedef enum {
     FLAG_ESTIMATE = 1 << 12,
     FLAG_THOROUGH = 1 << 13,
     FLAG_SOURCE = 1 << 14,
-    FLAG_DISASSEMBLY = 1 << 15
+    FLAG_DISASSEMBLY = 1 << 15,
+    FLAG_EXPECTED = 1 << 16,
+    FLAG_WORKLOAD = 1 << 17,
+    FLAG_SHARD = 1 << 18,
+    FLAG_DEVICES = 1 << 19,
+    FLAG_REPLAY = 1 << 20,
+    FLAG_FRESH = 1 << 21,
+    FLAG_FORMAT = 1 << 22,
+    FLAG_WINNERS = 1 << 23
 } cli_flag;
 
 /* A parsed command line. What was not given is zero, except jobs and timeout. */
 typedef struct {
     kg_arena *arena; /* lasts until the command ends */
     const char *arch, *db, *variant, *data, *input, *output;
-    bool json, estimate, thorough, source, disassembly;
+    const char *expected, *workload, *devices, *replay, *format;
+    bool json, estimate, thorough, source, disassembly, fresh, winners;
     double budget, timeout;
     int trials, jobs;
+    int shard, shard_count; /* --shard I/N */
     uint64_t seed;
     char **names; /* the words with no '=' */
     int name_count;

@@ -18,9 +18,13 @@ static const struct {
     const char *name, *value, *help;
 } flags[] = {
     {FLAG_INPUT, "input", "FILE", "a safetensors file with the input tensors"},
+    {FLAG_EXPECTED, "expected", "FILE", "a safetensors file with the right outputs for --input"},
+    {FLAG_WORKLOAD, "workload", "FILE", "the shapes: a CSV with a column for each argument"},
     {FLAG_OUTPUT, "output", "PATH", "where to write; also -o"},
     {FLAG_ARCH, "arch", "NAME",
      "gfx950, sm_90, hip:1, cuda:1, cpu, ... (default: the GPU, else cpu)"},
+    {FLAG_DEVICES, "devices", "LIST", "GPUs of one model to share the shapes: all, or like 0,1,3"},
+    {FLAG_SHARD, "shard", "I/N", "do only part I of N, counting from 1"},
     {FLAG_DB, "db", "FILE", "the database (default: $KGEN_DB, else ~/.cache/kgen/kgen.db)"},
     {FLAG_VARIANT, "variant", "P=V,...", "fix these params"},
     {FLAG_ESTIMATE, "estimate", NULL, "estimate even though the card is here"},
@@ -28,12 +32,16 @@ static const struct {
      "take longer: 10m with the card, 64 variants a shape without"},
     {FLAG_BUDGET, "budget", "TIME", "for the whole search (default: 60s; no limit with --trials)"},
     {FLAG_TRIALS, "trials", "N", "the most variants to try for each shape"},
+    {FLAG_FRESH, "fresh", NULL, "try again the variants that the database has trials of"},
+    {FLAG_REPLAY, "replay", "FILE", "search a fully measured space in a CSV, with no GPU"},
     {FLAG_DATA, "data", "NAME", "the data set to time (default: those that tuning times)"},
     {FLAG_SEED, "seed", "N", "for the test data and the order of trials (default: 0)"},
     {FLAG_JOBS, "jobs", "N", "compilers to run at once (default: one for each core)"},
     {FLAG_TIMEOUT, "timeout", "TIME", "after which a variant counts as hung (default: 30s)"},
     {FLAG_SOURCE, "source", NULL, "also print each stage's source"},
     {FLAG_DISASSEMBLY, "disassembly", NULL, "also print each stage's machine code"},
+    {FLAG_FORMAT, "format", "NAME", "csv, json or t4"},
+    {FLAG_WINNERS, "winners", NULL, "only the winners, not every trial"},
     {FLAG_JSON, "json", NULL, "print one JSON object a line"},
 };
 
@@ -78,6 +86,15 @@ static kgen_status parse_duration(const char *text, double *seconds) {
     return kg_invalid("'%s' is not a time like 500ms, 20s, 5m or 1h", text);
 }
 
+static kgen_status parse_shard(const char *text, cli_line *line) {
+    const char *slash = strchr(text, '/'), *part;
+    if (!slash)
+        return kg_invalid("'%s' is not like 2/8", text);
+    KG_KEEP(part, kg_arena_text(line->arena, text, (size_t)(slash - text)));
+    KG_TRY(parse_count(slash + 1, INT32_MAX, &line->shard_count));
+    return parse_count(part, line->shard_count, &line->shard);
+}
+
 static kgen_status take_text(const char *text, const char **field) {
     *field = text;
     return *text ? KGEN_OK : kg_invalid("its value is empty");
@@ -96,6 +113,14 @@ static kgen_status take_flag(cli_flag flag, const char *text, cli_line *line) {
     case FLAG_DATA:        return take_text(text, &line->data);
     case FLAG_INPUT:       return take_text(text, &line->input);
     case FLAG_OUTPUT:      return take_text(text, &line->output);
+    case FLAG_EXPECTED:    return take_text(text, &line->expected);
+    case FLAG_WORKLOAD:    return take_text(text, &line->workload);
+    case FLAG_DEVICES:     return take_text(text, &line->devices);
+    case FLAG_REPLAY:      return take_text(text, &line->replay);
+    case FLAG_FORMAT:      return take_text(text, &line->format);
+    case FLAG_SHARD:       return parse_shard(text, line);
+    case FLAG_FRESH:       return turn_on(&line->fresh);
+    case FLAG_WINNERS:     return turn_on(&line->winners);
     case FLAG_BUDGET:      return parse_duration(text, &line->budget);
     case FLAG_TIMEOUT:     return parse_duration(text, &line->timeout);
     case FLAG_TRIALS:      return parse_count(text, INT32_MAX, &line->trials);
@@ -132,7 +157,8 @@ static kgen_status take_words(const cli_command *command, int count, char **word
         else
             line->names[line->name_count++] = words[i];
     }
-    bool needs_one = command->least_names > 0 || line->pair_count > 0 || line->variant;
+    bool needs_one = command->least_names > 0 || line->pair_count > 0 || line->variant ||
+                     line->workload || line->input || line->expected;
     return needs_one && line->name_count == 0 ? kg_invalid("name a template") : KGEN_OK;
 }
 

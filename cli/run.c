@@ -5,14 +5,14 @@
 #include "cli/output.h"
 #include "cli/planning.h"
 #include "cli/problems.h"
-#include "cli/safetensors.h"
 #include "gen/manifest.h"
 #include "tuner/buffer.h"
+#include "tuner/safetensors.h"
 
 typedef struct {
     const cli_line *line;
     kg_session *session;
-    cli_tensor tensors[KG_MAX_TENSORS]; /* an input that the file has is one with data */
+    kg_named_tensor tensors[KG_MAX_TENSORS]; /* an input that the file has is one with data */
     kg_buffer buffers[KG_MAX_TENSORS], workspace;
     kgen_plan *plan;
 } job;
@@ -31,12 +31,12 @@ static layout_text describe(const kg_layout *layout) {
 }
 
 /* An unknown name is refused: it may be a misspelt optional input. */
-static kgen_status take_input(job *j, const cli_tensor *given) {
+static kgen_status take_input(job *j, const kg_named_tensor *given) {
     const kg_template *t = j->session->t;
     int index = kg_find_tensor(t->tensors, t->tensor_count, given->name);
     if (index < 0 || t->tensors[index].role == KG_ROLE_OUT)
         return kg_invalid("'%s' is not an input of %s", given->name, t->name);
-    cli_tensor *wanted = &j->tensors[index];
+    kg_named_tensor *wanted = &j->tensors[index];
     if (!wanted->layout.present)
         return kg_invalid("'%s' is taken only when %s", given->name, t->tensors[index].when->text);
     if (wanted->data)
@@ -53,19 +53,19 @@ static kgen_status read_inputs(job *j, const kg_settings *problem) {
     const kg_template *t = j->session->t;
     const char *path = j->line->input;
     kg_bytes file;
-    cli_tensor *given;
+    kg_named_tensor *given;
     int count;
     for (int i = 0; i < t->tensor_count; i++) {
         j->tensors[i].name = t->tensors[i].name;
         KG_TRY(kg_tensor_layout(&t->tensors[i], problem->slots, &j->tensors[i].layout));
     }
     KG_TRY(kg_file_read(j->line->arena, path, SIZE_MAX / 4, &file));
-    KG_TRY(cli_safetensors_parse(j->line->arena, path, file, &given, &count));
+    KG_TRY(kg_safetensors_parse(j->line->arena, path, file, &given, &count));
     for (int i = 0; i < count; i++)
         if (take_input(j, &given[i]) != KGEN_OK)
             return kg_blame(KGEN_ERROR_INVALID, "%s", path);
     for (int i = 0; i < t->tensor_count; i++) {
-        const cli_tensor *tensor = &j->tensors[i];
+        const kg_named_tensor *tensor = &j->tensors[i];
         if (t->tensors[i].role != KG_ROLE_OUT && tensor->layout.present &&
             !tensor->layout.optional && !tensor->data)
             return kg_invalid("%s has no tensor '%s'", path, tensor->name);
@@ -78,7 +78,7 @@ static kgen_status launch(job *j, const kg_settings *problem) {
     kg_device *device = j->session->device;
     void *pointers[KG_MAX_TENSORS] = {NULL};
     for (int i = 0; i < t->tensor_count; i++) {
-        const cli_tensor *tensor = &j->tensors[i];
+        const kg_named_tensor *tensor = &j->tensors[i];
         if (!tensor->data && !(t->tensors[i].role == KG_ROLE_OUT && tensor->layout.present))
             continue;
         KG_TRY(kg_buffer_place(device, &j->buffers[i], tensor->layout.bytes, 0));
@@ -99,7 +99,7 @@ static kgen_status launch(job *j, const kg_settings *problem) {
 static kgen_status write_outputs(const job *j) {
     const kg_template *t = j->session->t;
     kg_device *device = j->session->device;
-    cli_tensor outputs[KG_MAX_TENSORS];
+    kg_named_tensor outputs[KG_MAX_TENSORS];
     int count = 0;
     for (int i = 0; i < t->tensor_count; i++) {
         if (!j->buffers[i].data || t->tensors[i].role == KG_ROLE_IN)
@@ -107,9 +107,9 @@ static kgen_status write_outputs(const job *j) {
         char *data;
         KG_NEW(j->line->arena, data, j->buffers[i].bytes);
         KG_TRY(device->ops->copy(device, data, j->buffers[i].data, j->buffers[i].bytes));
-        outputs[count++] = (cli_tensor){j->tensors[i].name, j->tensors[i].layout, data};
+        outputs[count++] = (kg_named_tensor){j->tensors[i].name, j->tensors[i].layout, data};
     }
-    return cli_safetensors_write(j->line->output, outputs, count);
+    return kg_safetensors_write(j->line->output, outputs, count);
 }
 
 static kgen_status run_job(job *j) {

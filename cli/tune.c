@@ -115,7 +115,8 @@ const cli_command cli_tune = {
     "  kgen tune --arch gfx950\n"
     "  kgen tune topk rows=1,16,64 cols=131072 k=2048 --budget 2m --db topk.db",
     FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_BUDGET | FLAG_TRIALS | FLAG_SEED |
-        FLAG_JOBS | FLAG_TIMEOUT | FLAG_ESTIMATE | FLAG_THOROUGH,
+        FLAG_JOBS | FLAG_TIMEOUT | FLAG_ESTIMATE | FLAG_THOROUGH | FLAG_INPUT | FLAG_EXPECTED |
+        FLAG_WORKLOAD | FLAG_SHARD | FLAG_DEVICES | FLAG_REPLAY | FLAG_FRESH,
     .most_names = 1,
     .takes_pairs = true,
     .run = tune};

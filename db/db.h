@@ -49,6 +49,7 @@ typedef struct {
     const char *options, *dims, *params; /* JSON objects */
     const char *arch, *model;
     const char *compiler;
+    const char *inputs; /* a hash of the scalars and tensors that the user gave, or NULL */
     int multiprocessors;
     kg_trial_outcome outcome;
     const char *message;

@@ -48,6 +48,7 @@ static kgen_status prepare_with(kg_db *db, const char *text, const kg_record *r,
                                     {":arch", r->arch},
                                     {":model", r->model},
                                     {":compiler", r->compiler},
+                                    {":inputs", r->inputs ? r->inputs : ""},
                                     {":message", r->message},
                                     {":evidence", r->evidence},
                                     {":verified", r->verified},
@@ -80,10 +81,11 @@ static kgen_status insert_trial(kg_db *db, const void *record) {
         "DELETE FROM winners WHERE :outcome = 'wrong'"
         " AND problem_id = " PROBLEM_ID " AND device_id = " DEVICE_ID
         " AND (SELECT variant_id FROM trials WHERE id = trial_id) = " VARIANT_ID,
-        "INSERT INTO trials (problem_id, device_id, template_id, variant_id, compiler, outcome,"
-        " message, evidence, verified, time_us, spread_us, samples, resources)"
+        "INSERT INTO trials (problem_id, device_id, template_id, variant_id, compiler, inputs,"
+        " outcome, message, evidence, verified, time_us, spread_us, samples, resources)"
         " VALUES (" PROBLEM_ID ", " DEVICE_ID ", " TEMPLATE_ID ", " VARIANT_ID ", :compiler,"
-        " :outcome, :message, :evidence, :verified, :time, :spread, :samples, :resources)"};
+        " :inputs, :outcome, :message, :evidence, :verified, :time, :spread, :samples, "
+        ":resources)"};
     for (int i = 0; i < KG_COUNT(steps); i++)
         KG_TRY(execute_with(db, steps[i], record));
     return KGEN_OK;

@@ -36,6 +36,7 @@ CREATE TABLE trials (               -- every attempt, in order
     template_id INTEGER NOT NULL REFERENCES templates,
     variant_id INTEGER NOT NULL REFERENCES variants,
     compiler TEXT NOT NULL,
+    inputs TEXT NOT NULL,           -- a hash of the scalars and tensors that were given, or ''
     outcome TEXT NOT NULL
         CHECK (outcome IN ('ok', 'compile', 'unfit', 'wrong', 'crash', 'timeout')),
     message TEXT,                   -- why it failed
@@ -73,7 +74,7 @@ CREATE TABLE binaries (             -- one stage of one variant, for one archite
 CREATE VIEW trial_results AS        -- trials, with names in place of ids
 SELECT trials.id, problems.template, options, dims, arch, model, multiprocessors, params, outcome,
        message, evidence, verified, time_us, spread_us, samples, resources,
-       templates.hash AS template_hash, compiler, created
+       templates.hash AS template_hash, compiler, inputs, created
 FROM trials
 JOIN problems ON problems.id = problem_id
 JOIN devices ON devices.id = device_id

@@ -43,7 +43,7 @@ install_packages() {
 
 install_build_packages() {
     install_packages build-essential cmake ninja-build libsqlite3-dev libyaml-dev libjansson-dev \
-        libxxhash-dev 'libmsgpack-c-dev|libmsgpack-dev'
+        libxxhash-dev libcsv-dev 'libmsgpack-c-dev|libmsgpack-dev'
     install_clang
 }
 

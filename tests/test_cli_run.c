@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "cli/safetensors.h"
 #include "tests/support/command.h"
 #include "tests/support/test_templates.h"
+#include "tuner/safetensors.h"
 
 /* Headers are written with ' for ". */
 #define ENTRY(name, dtype, shape, offsets)                                                         \
@@ -44,12 +44,12 @@ static const char *run_scale(const char *header, const char *output) {
 
 static void assert_outputs(const char *path, float factor) {
     kg_bytes file;
-    cli_tensor *tensors;
+    kg_named_tensor *tensors;
     int count;
     assert_ok(kg_file_read(&test_arena, path, 1000, &file));
     const char *header = "{'y':{'dtype':'F32','shape':[3],'data_offsets':[0,12]}," CALLS_ENTRY "}";
     assert_memory_equal(file.data + 8, file_with(header).data + 8, strlen(header));
-    assert_ok(cli_safetensors_parse(&test_arena, path, file, &tensors, &count));
+    assert_ok(kg_safetensors_parse(&test_arena, path, file, &tensors, &count));
     assert_int_equal(count, 2);
     assert_int_equal(((const char *)tensors[0].data - file.data) % 8, 0);
     assert_memory_equal(tensors[0].data, ((float[]){factor, 2 * factor, 3 * factor}), 12);
@@ -127,10 +127,10 @@ static void a_failed_launch_or_write_loses_no_output(void **state) {
 
     /* A limit on the size of files stands for a full disk. */
     enum { LARGE = 1 << 20 };
-    cli_tensor x = {"x",
-                    {true, false, &kg_dtypes[0], {LARGE}, 1, LARGE, LARGE * sizeof(float)},
-                    kg_arena_array(&test_arena, LARGE, sizeof(float))};
-    assert_ok(cli_safetensors_write(in, &x, 1));
+    kg_named_tensor x = {"x",
+                         {true, false, &kg_dtypes[0], {LARGE}, 1, LARGE, LARGE * sizeof(float)},
+                         kg_arena_array(&test_arena, LARGE, sizeof(float))};
+    assert_ok(kg_safetensors_write(in, &x, 1));
     ran full = exits_with(1, shell("trap '' XFSZ; ulimit -f 2000; kgen run " SCALE
                                    " n=%d --arch cpu --input %s -o %s",
                                    LARGE, in, out));
@@ -149,10 +149,10 @@ static kgen_status parse_copy(kg_bytes good, size_t size, uint64_t *damage) {
     if (damage)
         data[kg_random_below(damage, (int)size)] = "0189-,:[]{}\"\xff"[kg_random_below(damage, 14)];
     kg_arena arena = {0};
-    cli_tensor *tensors;
+    kg_named_tensor *tensors;
     int count;
     kgen_status status =
-        cli_safetensors_parse(&arena, "file", (kg_bytes){data, size}, &tensors, &count);
+        kg_safetensors_parse(&arena, "file", (kg_bytes){data, size}, &tensors, &count);
     for (int i = 0; status == KGEN_OK && i < count; i++)
         assert_in_range((const char *)tensors[i].data - data, 8, size - tensors[i].layout.bytes);
     kg_arena_free(&arena);

@@ -25,6 +25,9 @@ kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out) {
     kg_worker_setup *setup = &crew->compiling;
     snprintf(setup->template_name, sizeof setup->template_name, "%s", config->template_name);
     snprintf(setup->database, sizeof setup->database, "%s", config->database);
+    snprintf(setup->input, sizeof setup->input, "%s", config->input ? config->input : "");
+    snprintf(setup->expected, sizeof setup->expected, "%s",
+             config->expected ? config->expected : "");
     setup->template_hash = config->t->hash;
     setup->target = config->device->target;
     setup->seed = config->seed;

@@ -13,6 +13,7 @@ typedef struct {
     const char *device_name; /* NULL for the default */
     const kg_device *device; /* only its facts are read */
     const char *database;
+    const char *input, *expected; /* files of the user's own tensors, or NULL */
     int jobs;
     double timeout; /* seconds for one variant's runs */
     uint64_t seed;

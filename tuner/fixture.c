@@ -20,6 +20,14 @@ void kg_fixture_close(kg_fixture *f) {
         kg_buffer_release(f->session->device, &f->workspace);
 }
 
+int kg_fixture_set_count(const kg_fixture *f) {
+    return f->session->t->dataset_count;
+}
+
+bool kg_fixture_is_timed(const kg_fixture *f, int dataset) {
+    return f->session->t->datasets[dataset].timed;
+}
+
 bool kg_fixture_has(const kg_fixture *f, int dataset, int tensor) {
     const kg_layout *layout = &f->layouts[tensor];
     return layout->present && !(layout->optional && f->session->t->datasets[dataset].omit[tensor]);

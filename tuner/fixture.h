@@ -17,6 +17,10 @@ kgen_status kg_fixture_open(kg_session *session, const kg_settings *problem, uin
                             kg_fixture *fixture);
 void kg_fixture_close(kg_fixture *fixture);
 
+/* How many data sets there are, and whether tuning times one. */
+int kg_fixture_set_count(const kg_fixture *fixture);
+bool kg_fixture_is_timed(const kg_fixture *fixture, int dataset);
+
 /* Whether a launch on this set is passed this tensor. */
 bool kg_fixture_has(const kg_fixture *fixture, int dataset, int tensor);
 

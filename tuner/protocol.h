@@ -22,7 +22,8 @@ enum { KG_WORKER_SOCKET = 3 };
 
 typedef struct {
     char template_name[PATH_MAX], database[PATH_MAX];
-    char device[32]; /* "" for a compiling worker */
+    char input[PATH_MAX], expected[PATH_MAX]; /* or "" */
+    char device[32];                          /* "" for a compiling worker */
     kg_hash template_hash;
     kg_target target;
     uint64_t seed;

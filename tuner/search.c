@@ -21,14 +21,15 @@ struct kg_search {
     uint64_t random;
 };
 
-kgen_status kg_search_start(kg_arena *arena, const kg_template *t, const kg_space *space,
-                            uint64_t seed, kg_search **out) {
+kgen_status kg_search_open(kg_arena *arena, const kg_search_request *r, kg_search **out) {
     kg_search *s;
+    kg_space listed, *space = &listed;
+    KG_TRY(kg_space_build(arena, r->t, r->target, r->problem, r->seed, space));
     KG_NEW(arena, s, 1);
-    s->t = t;
+    s->t = r->t;
     s->untried = s->count = space->count;
     s->capacity = space->count + MAX_OUTSIDERS;
-    s->random = seed;
+    s->random = r->seed;
     KG_NEW(arena, s->points, s->capacity);
     memcpy(s->points, space->points, (size_t)space->count * sizeof(kg_point));
     *out = s;
@@ -96,6 +97,8 @@ bool kg_search_next(kg_search *s, kg_point *point) {
 }
 
 void kg_search_report(kg_search *s, const kg_point *point, double time) {
+    if (isinf(time))
+        return;
     int at = s->leader_count;
     for (; at > 0 && time < s->leaders[at - 1].time; at--)
         s->leaders[at] = s->leaders[at - 1];

@@ -1,28 +1,34 @@
-/* The order in which a space's variants are tried. A seed and the times seen so far fix it.
- *
- * It spreads out first, taking the variants whose values have been tried least. Once it has times,
- * two picks in three are the nearest untried neighbours of the fastest few. */
+/* The order in which a problem's variants are tried. The seed and the calls so far fix it. */
 #pragma once
 
 #include "gen/space.h"
 
 typedef struct kg_search kg_search;
 
-/* It lives in the arena. */
-kgen_status kg_search_start(kg_arena *arena, const kg_template *t, const kg_space *space,
-                            uint64_t seed, kg_search **out);
+typedef struct {
+    const kg_template *t;
+    const kg_target *target;
+    const kg_settings *problem; /* params that it has given stay fixed */
+    uint64_t seed;
+    int most_trials; /* INT32_MAX if only time limits them */
+    bool is_timed;   /* else no time will be reported, and the points are to differ the most */
+} kg_search_request;
+
+/* It lives in the arena, and borrows what the request points to. */
+kgen_status kg_search_open(kg_arena *arena, const kg_search_request *request, kg_search **out);
 
 /* Marks a point as tried, whether or not it is in the space. False if it already was. */
 bool kg_search_claim(kg_search *search, const kg_point *point);
 
-/* Claims the next point. False when none is left. */
+/* Claims the next point. Others may still be waiting for their report. False when none is left. */
 bool kg_search_next(kg_search *search, kg_point *point);
 
+/* Of a point that was claimed. INFINITY stands for a failure. */
 void kg_search_report(kg_search *search, const kg_point *point, double time);
 
 /* The fastest points reported, in order. Gives how many it wrote. */
 enum { KG_SEARCH_LEADERS = 5 };
 int kg_search_leaders(const kg_search *search, kg_point leaders[KG_SEARCH_LEADERS]);
 
-/* How many points there are, tried or not. */
+/* How many points there are, tried or not; INT32_MAX if too many to list. */
 int kg_search_size(const kg_search *search);

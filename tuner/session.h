@@ -7,8 +7,9 @@ typedef struct {
     kg_template *t, *probe;
     kgen_store *store;
     kg_device *device;
-    kg_loader tools;    /* probes, generators, references and checks */
-    kg_loader variants; /* apart, so that a long search can unload them */
+    kg_loader tools;                        /* probes, generators, references and checks */
+    kg_loader variants;                     /* apart, so that a long search can unload them */
+    const char *input_path, *expected_path; /* the user's own tensors, or NULL */
 } kg_session;
 
 /* A NULL `database` is the default one. On failure the session must still be closed. */

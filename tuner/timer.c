@@ -134,14 +134,13 @@ static kgen_status measure_set(kg_timer *timer, int dataset, int count, kg_time 
 
 kgen_status kg_timer_measure(kg_timer *timer, const kgen_plan *plan, int dataset, int samples,
                              kg_time *time) {
-    const kg_template *t = timer->session->t;
     if (samples < 1 || samples > KG_MAX_SAMPLES)
         return kg_invalid("a measurement takes 1 to %d samples", KG_MAX_SAMPLES);
     KG_TRY(kg_buffer_place(timer->session->device, &timer->workspace, plan->workspace_bytes, 0));
     timer->plan = plan;
     *time = (kg_time){.samples = samples};
-    for (int set = 0, done = 0; set < t->dataset_count; set++) {
-        if (dataset == KG_TIMED_SETS ? !t->datasets[set].timed : set != dataset)
+    for (int set = 0, done = 0; set < kg_fixture_set_count(timer->fixture); set++) {
+        if (dataset == KG_TIMED_SETS ? !kg_fixture_is_timed(timer->fixture, set) : set != dataset)
             continue;
         kg_time one;
         KG_TRY(measure_set(timer, set, samples, &one));

@@ -80,10 +80,11 @@ static kgen_status seed_estimate(void *context, const kg_record *trial) {
 /* What the databases choose now, the best of any estimates that it rests on, and the default. */
 static kgen_status start_search(run *r) {
     const kg_campaign *c = r->campaign;
-    kg_space space;
     KG_NEW(&r->arena, r->footprint, 1);
-    KG_TRY(kg_space_build(&r->arena, r->t, r->target, r->problem, c->config->seed, &space));
-    KG_TRY(kg_search_start(&r->arena, r->t, &space, c->config->seed, &r->search));
+    kg_search_request request = {r->t,          r->target,   r->problem, c->config->seed,
+                                 c->max_trials, r->is_tuning};
+    KG_TRY(kg_search_open(&r->arena, &request, &r->search));
+    int size = kg_search_size(r->search);
     const kg_choice *choice = &r->choice;
     bool has_choice =
         kg_choose(c->store, r->t, c->config->device, r->problem, &r->choice) == KGEN_OK &&
@@ -99,7 +100,7 @@ static kgen_status start_search(run *r) {
 
     kg_settings fallback = *r->problem;
     bool has_default = kg_variant_complete(r->t, r->target, &fallback) == KGEN_OK;
-    if (!has_default && space.count == 0)
+    if (!has_default && size == 0)
         return kg_blame(KGEN_ERROR_INVALID, "no variant is legal; the default is not because");
     r->default_seed = has_default ? add_seed(r, &fallback) : NONE;
     r->planned = kg_search_size(r->search);

@@ -25,6 +25,8 @@ static kgen_status set_up(worker *w) {
     /* The CPU target costs nothing to open, and a compiling worker does not use it. */
     KG_TRY(kg_session_open(setup->template_name, *setup->device ? setup->device : "cpu",
                            setup->database, &w->session));
+    w->session.input_path = *setup->input ? setup->input : NULL;
+    w->session.expected_path = *setup->expected ? setup->expected : NULL;
     if (strcmp(w->session.t->hash.hex, setup->template_hash.hex) != 0)
         return kg_invalid("%s changed while it was being tuned", setup->template_name);
     return KGEN_OK;

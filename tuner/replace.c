@@ -1,4 +1,4 @@
-#include "cli/replace.h"
+#include "tuner/replace.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool write_and_close(FILE *file, cli_writer *writer, const void *context) {
+static bool write_and_close(FILE *file, kg_writer *writer, const void *context) {
     if (!file)
         return false;
     writer(file, context);
@@ -18,7 +18,7 @@ static kgen_status cannot_write(const char *path) {
     return kg_fail(KGEN_ERROR_SYSTEM, "cannot write %s: %m", path);
 }
 
-kgen_status cli_replace_file(const char *path, cli_writer *writer, const void *context) {
+kgen_status kg_replace_file(const char *path, kg_writer *writer, const void *context) {
     char resolved[PATH_MAX], draft[PATH_MAX + 32];
     struct stat earlier;
     bool exists = stat(path, &earlier) == 0;

@@ -1,4 +1,4 @@
-#include "cli/safetensors.h"
+#include "tuner/safetensors.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/replace.h"
+#include "tuner/replace.h"
 
 static kgen_status read_dtype(const char *name, kg_layout *layout) {
     /* These have no dtype of their own here, and are taken as their bytes. */
@@ -34,7 +34,7 @@ static kgen_status read_shape(const json_t *shape, kg_layout *layout) {
     return KGEN_OK;
 }
 
-static kgen_status read_entry(json_t *entry, kg_bytes body, cli_tensor *tensor) {
+static kgen_status read_entry(json_t *entry, kg_bytes body, kg_named_tensor *tensor) {
     const char *dtype;
     json_t *shape;
     json_int_t begin, end;
@@ -55,7 +55,7 @@ static kgen_status read_entry(json_t *entry, kg_bytes body, cli_tensor *tensor) 
 }
 
 static kgen_status read_entries(kg_arena *arena, json_t *header, kg_bytes body,
-                                cli_tensor **tensors, int *count) {
+                                kg_named_tensor **tensors, int *count) {
     const char *name;
     json_t *entry;
     KG_NEW(arena, *tensors, json_object_size(header));
@@ -63,7 +63,7 @@ static kgen_status read_entries(kg_arena *arena, json_t *header, kg_bytes body,
     json_object_foreach(header, name, entry) {
         if (strcmp(name, "__metadata__") == 0)
             continue;
-        cli_tensor *tensor = &(*tensors)[(*count)++];
+        kg_named_tensor *tensor = &(*tensors)[(*count)++];
         KG_KEEP(tensor->name, kg_arena_text(arena, name, strlen(name)));
         if (read_entry(entry, body, tensor) != KGEN_OK)
             return kg_blame(KGEN_ERROR_INVALID, "tensor '%s'", name);
@@ -71,15 +71,15 @@ static kgen_status read_entries(kg_arena *arena, json_t *header, kg_bytes body,
     return KGEN_OK;
 }
 
-kgen_status cli_safetensors_parse(kg_arena *arena, const char *path, kg_bytes file,
-                                  cli_tensor **tensors, int *count) {
+kgen_status kg_safetensors_parse(kg_arena *arena, const char *path, kg_bytes file,
+                                 kg_named_tensor **tensors, int *count) {
     uint64_t length = UINT64_MAX;
     if (file.size >= sizeof length)
         memcpy(&length, file.data, sizeof length);
     if (file.size < sizeof length || length > file.size - sizeof length)
         return kg_invalid("%s is not a safetensors file, or is cut short", path);
-    if (length > CLI_MAX_HEADER_BYTES)
-        return kg_invalid("%s has a header over the limit of %d bytes", path, CLI_MAX_HEADER_BYTES);
+    if (length > KG_MAX_HEADER_BYTES)
+        return kg_invalid("%s has a header over the limit of %d bytes", path, KG_MAX_HEADER_BYTES);
     json_error_t error;
     json_t *header = json_loadb(file.data + sizeof length, length, JSON_REJECT_DUPLICATES, &error);
     size_t skipped = sizeof length + length;
@@ -105,7 +105,7 @@ static json_t *describe(const kg_layout *layout, size_t offset) {
 
 typedef struct {
     const char *header;
-    const cli_tensor *tensors;
+    const kg_named_tensor *tensors;
     int count;
 } contents;
 
@@ -118,7 +118,7 @@ static void write_contents(FILE *file, const void *context) {
         fwrite(c->tensors[i].data, 1, c->tensors[i].layout.bytes, file);
 }
 
-kgen_status cli_safetensors_write(const char *path, const cli_tensor *tensors, int count) {
+kgen_status kg_safetensors_write(const char *path, const kg_named_tensor *tensors, int count) {
     json_t *header = json_object();
     size_t offset = 0;
     for (int i = 0; i < count; offset += tensors[i++].layout.bytes)
@@ -128,7 +128,7 @@ kgen_status cli_safetensors_write(const char *path, const cli_tensor *tensors, i
     json_decref(header);
     if (!text)
         return kg_no_memory();
-    kgen_status status = cli_replace_file(path, write_contents, &(contents){text, tensors, count});
+    kgen_status status = kg_replace_file(path, write_contents, &(contents){text, tensors, count});
     free(text);
     return status;
 }

@@ -6,7 +6,7 @@
 #include "base/status.h"
 
 /* Its errors are read from the stream afterwards. */
-typedef void cli_writer(FILE *file, const void *context);
+typedef void kg_writer(FILE *file, const void *context);
 
 /* Follows links and keeps permissions. A pipe or a device is written directly. */
-kgen_status cli_replace_file(const char *path, cli_writer *writer, const void *context);
+kgen_status kg_replace_file(const char *path, kg_writer *writer, const void *context);
