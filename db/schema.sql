@@ -47,11 +47,23 @@ CREATE TABLE trials (               -- every attempt, in order
     samples INTEGER NOT NULL,       -- 0 for an estimate
     resources TEXT,                 -- JSON, an object for each stage; NULL with no GPU binary
     created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    uid TEXT UNIQUE,                -- the same in every file that has the trial; sorts as id does
+    standing TEXT NOT NULL DEFAULT 'tried' CHECK (standing IN ('tried', 'won', 'replaced')),
+    won_against_us REAL,            -- its default_time_us as a winner
     CHECK ((outcome = 'ok') = (time_us IS NOT NULL))
 );
 
 CREATE INDEX problem_trials ON trials (problem_id);
 CREATE INDEX wrong_trials ON trials (template_id, variant_id) WHERE outcome = 'wrong';
+
+CREATE TRIGGER name_trial AFTER INSERT ON trials BEGIN
+    -- Milliseconds that go up even if the clock does not, and random digits.
+    UPDATE trials SET uid = printf('%013d-%s',
+        max((julianday('now') - julianday('1970-01-01')) * 86400000,
+            coalesce(CAST((SELECT max(uid) FROM trials) AS INTEGER), 0) + 1),
+        lower(hex(randomblob(8))))
+    WHERE id = new.id;
+END;
 
 CREATE TABLE winners (
     problem_id INTEGER NOT NULL REFERENCES problems,
@@ -60,6 +72,19 @@ CREATE TABLE winners (
     default_time_us REAL,           -- of the default variant in the same run; NULL if it failed
     PRIMARY KEY (problem_id, device_id)
 ) WITHOUT ROWID;
+
+CREATE TRIGGER note_win AFTER INSERT ON winners BEGIN
+    -- A merge chooses among the trials whose standing is 'won'.
+    UPDATE trials SET standing = 'replaced'
+    WHERE problem_id = new.problem_id AND device_id = new.device_id AND standing = 'won'
+      AND evidence = (SELECT evidence FROM trials WHERE id = new.trial_id);
+    UPDATE trials SET standing = 'won', won_against_us = new.default_time_us
+    WHERE id = new.trial_id;
+END;
+
+CREATE TRIGGER note_loss AFTER DELETE ON winners BEGIN
+    UPDATE trials SET standing = 'replaced' WHERE id = old.trial_id;
+END;
 
 CREATE TABLE binaries (             -- one stage of one variant, for one architecture
     source_hash TEXT NOT NULL,      -- of the generated source, its headers and the architecture
@@ -74,7 +99,7 @@ CREATE TABLE binaries (             -- one stage of one variant, for one archite
 CREATE VIEW trial_results AS        -- trials, with names in place of ids
 SELECT trials.id, problems.template, options, dims, arch, model, multiprocessors, params, outcome,
        message, evidence, verified, time_us, spread_us, samples, resources,
-       templates.hash AS template_hash, compiler, inputs, created
+       templates.hash AS template_hash, compiler, inputs, created, uid, standing, won_against_us
 FROM trials
 JOIN problems ON problems.id = problem_id
 JOIN devices ON devices.id = device_id
