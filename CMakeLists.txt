@@ -54,7 +54,7 @@ target_include_directories(kgen PUBLIC include)
 target_link_libraries(kgen PRIVATE kgen_objects)
 target_link_options(kgen PRIVATE LINKER:--exclude-libs,ALL)
 
-file(GLOB tool_sources CONFIGURE_DEPENDS tuner/*.c tuner/inspect/*.c cli/*.c)
+file(GLOB tool_sources CONFIGURE_DEPENDS tuner/*.c tuner/inspect/*.c db/tools/*.c cli/*.c)
 list(REMOVE_ITEM tool_sources ${PROJECT_SOURCE_DIR}/cli/main.c)
 add_library(kgen_tools STATIC ${tool_sources})
 target_link_libraries(kgen_tools PUBLIC kgen_objects ${KGEN_JANSSON} ${KGEN_MSGPACK} ${KGEN_CSV})
