@@ -1,91 +1,32 @@
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cli/output.h"
 #include "cli/planning.h"
 #include "cli/problems.h"
-#include "gen/manifest.h"
 #include "tuner/buffer.h"
+#include "tuner/given.h"
 #include "tuner/safetensors.h"
 
 typedef struct {
     const cli_line *line;
     kg_session *session;
-    kg_named_tensor tensors[KG_MAX_TENSORS]; /* an input that the file has is one with data */
+    kg_given given;
     kg_buffer buffers[KG_MAX_TENSORS], workspace;
     kgen_plan *plan;
 } job;
-
-typedef struct {
-    char text[32 * KG_MAX_RANK];
-} layout_text;
-
-static layout_text describe(const kg_layout *layout) {
-    layout_text out;
-    char *at = out.text + sprintf(out.text, "%s [", layout->dtype->name);
-    for (int i = 0; i < layout->rank; i++)
-        at += sprintf(at, "%s%" PRId64, i ? ", " : "", layout->shape[i]);
-    sprintf(at, "]");
-    return out;
-}
-
-/* An unknown name is refused: it may be a misspelt optional input. */
-static kgen_status take_input(job *j, const kg_named_tensor *given) {
-    const kg_template *t = j->session->t;
-    int index = kg_find_tensor(t->tensors, t->tensor_count, given->name);
-    if (index < 0 || t->tensors[index].role == KG_ROLE_OUT)
-        return kg_invalid("'%s' is not an input of %s", given->name, t->name);
-    kg_named_tensor *wanted = &j->tensors[index];
-    if (!wanted->layout.present)
-        return kg_invalid("'%s' is taken only when %s", given->name, t->tensors[index].when->text);
-    if (wanted->data)
-        return kg_invalid("'%s' is there twice", wanted->name);
-    layout_text has = describe(&given->layout), needs = describe(&wanted->layout);
-    if (strcmp(has.text, needs.text) != 0)
-        return kg_invalid("'%s' is %s, but the arguments make it %s", given->name, has.text,
-                          needs.text);
-    wanted->data = given->data;
-    return KGEN_OK;
-}
-
-static kgen_status read_inputs(job *j, const kg_settings *problem) {
-    const kg_template *t = j->session->t;
-    const char *path = j->line->input;
-    kg_bytes file;
-    kg_named_tensor *given;
-    int count;
-    for (int i = 0; i < t->tensor_count; i++) {
-        j->tensors[i].name = t->tensors[i].name;
-        KG_TRY(kg_tensor_layout(&t->tensors[i], problem->slots, &j->tensors[i].layout));
-    }
-    KG_TRY(kg_file_read(j->line->arena, path, SIZE_MAX / 4, &file));
-    KG_TRY(kg_safetensors_parse(j->line->arena, path, file, &given, &count));
-    for (int i = 0; i < count; i++)
-        if (take_input(j, &given[i]) != KGEN_OK)
-            return kg_blame(KGEN_ERROR_INVALID, "%s", path);
-    for (int i = 0; i < t->tensor_count; i++) {
-        const kg_named_tensor *tensor = &j->tensors[i];
-        if (t->tensors[i].role != KG_ROLE_OUT && tensor->layout.present &&
-            !tensor->layout.optional && !tensor->data)
-            return kg_invalid("%s has no tensor '%s'", path, tensor->name);
-    }
-    return KGEN_OK;
-}
 
 static kgen_status launch(job *j, const kg_settings *problem) {
     const kg_template *t = j->session->t;
     kg_device *device = j->session->device;
     void *pointers[KG_MAX_TENSORS] = {NULL};
     for (int i = 0; i < t->tensor_count; i++) {
-        const kg_named_tensor *tensor = &j->tensors[i];
-        if (!tensor->data && !(t->tensors[i].role == KG_ROLE_OUT && tensor->layout.present))
+        const void *input = j->given.inputs[i];
+        if (!j->given.is_passed[i])
             continue;
-        KG_TRY(kg_buffer_place(device, &j->buffers[i], tensor->layout.bytes, 0));
+        KG_TRY(kg_buffer_place(device, &j->buffers[i], j->given.layouts[i].bytes, 0));
         pointers[i] = j->buffers[i].data;
-        KG_TRY(tensor->data
-                   ? device->ops->copy(device, pointers[i], tensor->data, tensor->layout.bytes)
-                   : kg_buffer_poison(device, &j->buffers[i], 0));
+        KG_TRY(input ? device->ops->copy(device, pointers[i], input, j->buffers[i].bytes)
+                     : kg_buffer_poison(device, &j->buffers[i], 0));
     }
     KG_TRY(kg_buffer_place(device, &j->workspace, j->plan->workspace_bytes, 0));
     KG_TRY(kg_launch_with(j->plan, pointers, problem->scalars, j->workspace.data, device->stream));
@@ -107,7 +48,7 @@ static kgen_status write_outputs(const job *j) {
         char *data;
         KG_NEW(j->line->arena, data, j->buffers[i].bytes);
         KG_TRY(device->ops->copy(device, data, j->buffers[i].data, j->buffers[i].bytes));
-        outputs[count++] = (kg_named_tensor){j->tensors[i].name, j->tensors[i].layout, data};
+        outputs[count++] = (kg_named_tensor){t->tensors[i].name, j->given.layouts[i], data};
     }
     return kg_safetensors_write(j->line->output, outputs, count);
 }
@@ -118,7 +59,7 @@ static kgen_status run_job(job *j) {
     kg_settings problem;
     kg_choice choice;
     KG_TRY(cli_one_problem(j->line, t, target, &problem));
-    KG_TRY(read_inputs(j, &problem));
+    KG_TRY(kg_given_read(j->line->arena, t, &problem, j->line->input, NULL, &j->given));
     KG_TRY(cli_plan(j->line, j->session, &problem, &choice, &j->plan));
     KG_TRY(launch(j, &problem));
     KG_TRY(write_outputs(j));
