@@ -110,11 +110,12 @@ static kgen_status read_reference(kg_manifest *m) {
     KG_EACH(item, compare) {
         int index;
         KG_TRY(named_tensor(t, item, item->key, &index));
-        if (t->tensors[index].role == KG_ROLE_IN || t->reference.count == 0)
-            return kg_node_fail(item, "'%s' is not an output of the reference's stages", item->key);
+        if (t->tensors[index].role == KG_ROLE_IN)
+            return kg_node_fail(item, "'%s' is not an output", item->key);
         KG_TRY(read_comparison(item, &t->tensors[index].comparison));
     }
-    for (int i = 0; i < t->tensor_count; i++) {
+    /* With no kernel at all, the user's expected outputs judge, and each dtype has a default. */
+    for (int i = 0; i < t->tensor_count && t->reference.count + t->check.count > 0; i++) {
         const kg_tensor *tensor = &t->tensors[i];
         if (tensor->role != KG_ROLE_IN && tensor->comparison.mode == KG_COMPARE_NONE &&
             !is_given_to_check(t, i))
