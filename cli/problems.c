@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tuner/given.h"
+
 typedef struct {
     const cli_line *line;
     const kg_template *t;
@@ -73,6 +75,7 @@ kgen_status cli_expand_problems(const cli_line *line, const kg_template *t, cons
                                 const kg_shapes *defaults, cli_problems *problems) {
     if (line->pair_count > KG_MAX_SLOTS)
         return kg_invalid("that is more than %d arguments", KG_MAX_SLOTS);
+    KG_TRY(kg_given_shapes(line->arena, t, line->input, line->expected, &defaults));
     *problems = (cli_problems){0};
     KG_NEW(line->arena, problems->items, CLI_MAX_PROBLEMS);
     return expand(&(expansion){line, t, target, defaults, problems}, 0, "");
