@@ -46,11 +46,12 @@ static kgen_status show(const cli_line *line, const kg_session *s, const kg_choi
                              s->device->target.arch, time.median_us, time.spread_us,
                              cli_figure_of(100 * share, 0, "%").text, plan->description);
     kg_attempt attempt = {.variant = choice->variant, .time = time};
+    const char *data = line->input ? "input" : line->data;
     kg_describe_attempt(s->t, s->device, &attempt, &keys);
     return cli_print_record(&keys.record,
                             json_pack("{s:s, s:b, s:s?, s:o}", "chosen",
                                       kg_chosen_names[choice->how], "stale", choice->is_stale,
-                                      "data", line->data, "roofline", cli_json_positive(share)));
+                                      "data", data, "roofline", cli_json_positive(share)));
 }
 
 static kgen_status bench_problem(const cli_line *line, kg_session *s, const kg_settings *problem,
@@ -75,6 +76,8 @@ static kgen_status bench_all(const cli_line *line, kg_session *s) {
     cli_table table = {.arena = line->arena};
     cli_problems problems;
     int dataset;
+    s->input_path = line->input;
+    s->expected_path = line->expected;
     KG_TRY(find_dataset(s->t, line->data, &dataset));
     KG_TRY(cli_expand_problems(line, s->t, target, cli_default_shapes(s->t, target), &problems));
     kgen_status status =
@@ -86,6 +89,8 @@ static kgen_status bench_all(const cli_line *line, kg_session *s) {
 }
 
 static kgen_status bench(const cli_line *line) {
+    if (line->data && line->input)
+        return kg_invalid("--data and --input both say what to time; give one");
     return cli_with_session(line, bench_all);
 }
 
@@ -96,7 +101,8 @@ const cli_command cli_bench = {
     "It takes the variant that a host app would get, verifies it, and gives the median and the\n"
     "interquartile range of 15 graph replays. It stores no time.\n\n"
     "  kgen bench topk rows=64 cols=131072 k=2048\n"
-    "  kgen bench topk rows=64 cols=131072 k=2048 --data two_values --variant path=stream",
+    "  kgen bench topk rows=64 cols=131072 k=2048 --data two_values --variant path=stream\n"
+    "  kgen bench topk k=2048 --input scores.safetensors",
     FLAG_ARCH | FLAG_DB | FLAG_JSON | FLAG_VARIANT | FLAG_DATA | FLAG_SEED | FLAG_INPUT |
         FLAG_EXPECTED | FLAG_WORKLOAD,
     .least_names = 1,

@@ -18,8 +18,12 @@ kgen_status kg_buffer_place(kg_device *device, kg_buffer *buffer, size_t bytes, 
 }
 
 /* Not 0xff, which as -1 is a fair answer from many kernels. */
+int kg_poison_byte(int round) {
+    return round % 2 ? 0x7f : 0xfe;
+}
+
 kgen_status kg_buffer_poison(kg_device *device, const kg_buffer *buffer, int round) {
-    return device->ops->fill(device, buffer->data, round % 2 ? 0x7f : 0xfe, buffer->bytes);
+    return device->ops->fill(device, buffer->data, kg_poison_byte(round), buffer->bytes);
 }
 
 kgen_status kg_buffer_check(kg_device *device, const kg_buffer *buffer, const char *name) {

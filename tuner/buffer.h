@@ -14,7 +14,8 @@ typedef struct {
  * guards. The memory is kept if it is large enough; the contents are not. */
 kgen_status kg_buffer_place(kg_device *device, kg_buffer *buffer, size_t bytes, size_t offset);
 
-/* Fills it with bytes that are absurd as any dtype. Odd and even rounds differ. */
+/* Fills it with bytes that are absurd as most dtypes. Odd and even rounds differ. */
+int kg_poison_byte(int round);
 kgen_status kg_buffer_poison(kg_device *device, const kg_buffer *buffer, int round);
 
 /* KGEN_ERROR_WRONG if a guard was written to. */

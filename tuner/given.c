@@ -210,7 +210,8 @@ kgen_status kg_given_shapes(kg_arena *arena, const kg_template *t, const char *i
     kg_settings_format(t, &learnt, kg_argument_slots(t), KG_STYLE_PLAIN, &text);
     KG_NEW(arena, one, 1);
     KG_NEW(arena, one->items, 1);
-    KG_KEEP(one->items[one->count++], kg_arena_format(arena, "%s", text.text));
+    KG_KEEP(one->items[0], kg_arena_format(arena, "%s", text.text));
+    one->count = 1;
     *shapes = one;
     return KGEN_OK;
 }

@@ -36,6 +36,12 @@ kgen_status kg_probe_compare(kg_session *s, void *tensor, void *expected, const 
                      comparison->absolute);
 }
 
+/* It is the comparing kernel with nowhere to report to, which saves compiling another. */
+kgen_status kg_probe_spoil(kg_session *s, void *tensor, void *expected, const kg_layout *layout,
+                           const kg_comparison *comparison) {
+    return kg_probe_compare(s, tensor, expected, layout, comparison, NULL);
+}
+
 kgen_status kg_probe_digest(kg_session *s, void *memory, size_t bytes, void *sum) {
     char arguments[128];
     size_t skew = (uintptr_t)memory % 8;

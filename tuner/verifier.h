@@ -8,7 +8,8 @@
 
 typedef struct kg_verifier kg_verifier;
 
-/* Runs the reference now, so that a fault of the template's own is never blamed on a variant. */
+/* Runs the reference now, so that a fault of the template's own is never blamed on a variant.
+ * KGEN_ERROR_INVALID if the user's expected outputs disagree with it. */
 kgen_status kg_verifier_open(kg_fixture *fixture, kg_verifier **out);
 void kg_verifier_close(kg_verifier *verifier);
 

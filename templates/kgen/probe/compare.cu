@@ -1,3 +1,4 @@
+#include "is_float.cuh"
 #include "kgen/testing.cuh"
 
 using namespace kgen;
@@ -20,17 +21,40 @@ __device__ bool same_bits(T a, T b) {
 }
 
 // A NaN matches only a NaN, and an infinity only itself.
-__device__ bool is_close(double got, double expected, double relative, double absolute) {
-    if (expected - expected != 0)
-        return got == expected || (got != got && expected != expected);
-    return fabs(got - expected) <= absolute + relative * fabs(expected);
+template <typename T>
+__device__ bool is_close(T got, T expected, double relative, double absolute) {
+    double x = widen(got), y = widen(expected), tolerance = absolute + relative * fabs(y);
+    if constexpr (is_float<T>) {
+        if (y - y != 0)
+            return x == y || (x != x && y != y);
+        return x - x == 0 && fabs(x - y) <= tolerance;
+    } else { // a double cannot tell large neighbours apart
+        u64 low = u64(got < expected ? got : expected), high = u64(got < expected ? expected : got);
+        return double(high - low) <= tolerance;
+    }
 }
 
-KGEN_KERNEL compare(const DTYPE_T *subject, const DTYPE_T *expected, i64 count, int by_bits,
+// If any value differs from this one by enough to fail, the result does.
+template <typename T>
+__device__ T farthest_from(T x) {
+    if constexpr (is_float<T>) {
+        return from_float<T>(widen(x) != widen(x) ? 0 : bit_cast<float>(0x7fc00000));
+    } else {
+        constexpr bool is_signed = T(-1) < 0;
+        constexpr T highest = T(~0ull >> (64 - 8 * sizeof(T) + is_signed)), lowest = T(~highest);
+        return x > T(lowest / 2 + highest / 2) ? lowest : highest;
+    }
+}
+
+// With no faults to report to, it makes every element wrong, ready for a variant to put right.
+KGEN_KERNEL compare(DTYPE_T *subject, const DTYPE_T *expected, i64 count, int by_bits,
                     float relative, float absolute, Faults *faults) {
     for_each_in_grid(count, [&](i64 i) {
         bool right = by_bits ? same_bits(subject[i], expected[i])
-                             : is_close(widen(subject[i]), widen(expected[i]), relative, absolute);
-        expect(faults, right, "differs from the reference", i);
+                             : is_close(subject[i], expected[i], relative, absolute);
+        if (faults)
+            expect(faults, right, "differs from the reference", i);
+        else if (right)
+            subject[i] = farthest_from(expected[i]);
     });
 }

@@ -1,12 +1,9 @@
+#include "is_float.cuh"
 #include "kgen/testing.cuh"
 
 using namespace kgen;
 
 enum { normal, uniform, bits }; // as kg_fill
-
-template <typename T>
-constexpr bool is_float =
-    is_same<T, float> || is_same<T, double> || is_same<T, f16> || is_same<T, bf16>;
 
 template <typename T>
 __device__ T draw(int mode, u64 seed, i64 i, float a, float b) {
