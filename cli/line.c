@@ -40,7 +40,7 @@ static const struct {
     {FLAG_TIMEOUT, "timeout", "TIME", "after which a variant counts as hung (default: 30s)"},
     {FLAG_SOURCE, "source", NULL, "also print each stage's source"},
     {FLAG_DISASSEMBLY, "disassembly", NULL, "also print each stage's machine code"},
-    {FLAG_FORMAT, "format", "NAME", "csv, json or t4"},
+    {FLAG_FORMAT, "format", "NAME", "csv, json, jsonl, t4 or replay (default: by -o, else csv)"},
     {FLAG_WINNERS, "winners", NULL, "only the winners, not every trial"},
     {FLAG_JSON, "json", NULL, "print one JSON object a line"},
 };
@@ -149,7 +149,7 @@ static kgen_status take_words(const cli_command *command, int count, char **word
     KG_NEW(line->arena, line->names, count);
     KG_NEW(line->arena, line->pairs, count);
     for (int i = 0; i < count; i++) {
-        bool is_pair = words[i][strcspn(words[i], "=/")] == '=';
+        bool is_pair = !command->takes_files && words[i][strcspn(words[i], "=/")] == '=';
         if (is_pair ? !command->takes_pairs : line->name_count == command->most_names)
             return kg_invalid("'%s' was not expected", words[i]);
         if (is_pair)

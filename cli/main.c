@@ -6,16 +6,16 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 };
 
-static const cli_command *const commands[] = {&cli_tune,  &cli_run,   &cli_bench,
-                                              &cli_check, &cli_gen,   &cli_explain,
-                                              &cli_list,  &cli_db_ls, &cli_doctor};
+static const cli_command *const commands[] = {&cli_tune,     &cli_run,       &cli_bench, &cli_check,
+                                              &cli_gen,      &cli_explain,   &cli_list,  &cli_db_ls,
+                                              &cli_db_merge, &cli_db_export, &cli_doctor};
 
 static void print_overview(FILE *out) {
     fputs("kgen generates a GPU kernel's variants, proves each one right, and keeps the fastest\n"
           "for each shape.\n\nUsage: kgen COMMAND [ARGUMENTS]\n\n",
           out);
     for (int i = 0; i < KG_COUNT(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with `kgen tune`. `kgen COMMAND --help` tells more.\n"
           "Exit status: 0 done, 1 failed, 2 bad usage or input.\n",
           out);

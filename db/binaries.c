@@ -1,20 +1,33 @@
 /* Compiled code, by the hash of what it was compiled from. */
+#include <stdio.h>
 #include <string.h>
 
 #include "db/connection.h"
 
 /* With the source's hash, so that a sound binary under the wrong key fails too. */
-static kg_hash hash_code(const kg_unit *unit, kg_bytes binary) {
-    kg_hash hash = unit->hash;
+static kg_hash hash_code(const char *source_hash, kg_bytes binary) {
+    kg_hash hash = {0};
+    snprintf(hash.hex, sizeof hash.hex, "%s", source_hash);
     kg_hash_add(&hash, binary.data, binary.size);
     return hash;
+}
+
+static kg_bytes code_of(sqlite3_stmt *row) {
+    const char *data = sqlite3_column_blob(row, 0);
+    return (kg_bytes){data, (size_t)sqlite3_column_bytes(row, 0)};
+}
+
+bool kg_db_is_sound(sqlite3_stmt *row) {
+    kg_bytes code = code_of(row);
+    return code.data && strcmp(hash_code(kg_db_text(row, 2), code).hex, kg_db_text(row, 1)) == 0;
 }
 
 kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, const char *compiler,
                               kg_bytes *binary) {
     sqlite3_stmt *statement;
     KG_TRY(kg_db_prepare(db,
-                         "SELECT code, code_hash FROM binaries WHERE source_hash = :source"
+                         "SELECT code, code_hash, source_hash FROM binaries"
+                         " WHERE source_hash = :source"
                          " AND compiler = coalesce(:compiler, compiler) ORDER BY compiler DESC",
                          &statement));
     kg_db_bind_text(statement, ":source", unit->hash.hex);
@@ -22,9 +35,8 @@ kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, c
     *binary = (kg_bytes){0};
     int result = SQLITE_OK;
     while (!binary->size && (result = sqlite3_step(statement)) == SQLITE_ROW) {
-        kg_bytes stored = {.data = sqlite3_column_blob(statement, 0)};
-        stored.size = (size_t)sqlite3_column_bytes(statement, 0);
-        if (stored.data && strcmp(hash_code(unit, stored).hex, kg_db_text(statement, 1)) == 0)
+        kg_bytes stored = code_of(statement);
+        if (kg_db_is_sound(statement))
             *binary = (kg_bytes){kg_arena_text(arena, stored.data, stored.size), stored.size};
     }
     KG_TRY(kg_db_finish(db, statement, result));
@@ -34,7 +46,7 @@ kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, c
 kgen_status kg_db_add_binary(kg_db *db, const kg_unit *unit, const char *arch, const char *compiler,
                              kg_bytes binary) {
     sqlite3_stmt *statement;
-    kg_hash code_hash = hash_code(unit, binary);
+    kg_hash code_hash = hash_code(unit->hash.hex, binary);
     KG_TRY(kg_db_prepare(db,
                          "INSERT OR REPLACE INTO binaries"
                          " (code, source_hash, compiler, arch, entry, code_hash)"

@@ -28,7 +28,7 @@ kgen_status kg_db_status(kg_db *db, int result) {
                    system_error ? strerror(system_error) : sqlite3_errmsg(db->sql));
 }
 
-static kgen_status execute(kg_db *db, const char *text) {
+kgen_status kg_db_execute(kg_db *db, const char *text) {
     return kg_db_status(db, sqlite3_exec(db->sql, text, NULL, NULL, NULL));
 }
 
@@ -44,10 +44,10 @@ kgen_status kg_db_finish(kg_db *db, sqlite3_stmt *statement, int result) {
 
 kgen_status kg_db_transact(kg_db *db, kgen_status work(kg_db *, const void *),
                            const void *context) {
-    KG_TRY(execute(db, "BEGIN IMMEDIATE"));
+    KG_TRY(kg_db_execute(db, "BEGIN IMMEDIATE"));
     kgen_status status = work(db, context);
     if (status == KGEN_OK)
-        status = execute(db, "COMMIT");
+        status = kg_db_execute(db, "COMMIT");
     if (status != KGEN_OK)
         sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
     return status;
@@ -102,9 +102,9 @@ static kgen_status create_schema(kg_db *db, const void *unused) {
     KG_TRY(check_format(db, &is_blank));
     if (!is_blank)
         return KGEN_OK;
-    KG_TRY(execute(db, kg_schema_sql));
-    KG_TRY(execute(db, "PRAGMA application_id = " TEXT_OF(APPLICATION_ID)));
-    return execute(db, "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
+    KG_TRY(kg_db_execute(db, kg_schema_sql));
+    KG_TRY(kg_db_execute(db, "PRAGMA application_id = " TEXT_OF(APPLICATION_ID)));
+    return kg_db_execute(db, "PRAGMA user_version = " TEXT_OF(FORMAT_VERSION));
 }
 
 /* Always a URI, so that no path can be taken for one, or for ":memory:". */

@@ -13,6 +13,7 @@ struct kg_db {
 /* Turns SQLite's result into a status whose message names the file. */
 kgen_status kg_db_status(kg_db *db, int result);
 
+kgen_status kg_db_execute(kg_db *db, const char *text);
 kgen_status kg_db_prepare(kg_db *db, const char *text, sqlite3_stmt **statement);
 
 /* Finalises a statement whose last step gave `result`. */
@@ -26,3 +27,6 @@ void kg_db_bind_text(sqlite3_stmt *statement, const char *name, const char *text
 
 /* "" for NULL. */
 const char *kg_db_text(sqlite3_stmt *statement, int column);
+
+/* Whether a row that starts with a binary's code, code_hash and source_hash is undamaged. */
+bool kg_db_is_sound(sqlite3_stmt *row);
