@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 
-enum { MAX_VISITS = 1 << 19 };
+enum { LISTING_VISITS = 1 << 19, SAMPLING_VISITS = 1 << 17, MENDING_VISITS = 32 };
 
 typedef struct {
     const kg_template *t;
@@ -13,13 +13,14 @@ typedef struct {
     const kg_settings *problem;
     kg_settings variant;
     bool preferred_only;
-    int visits;
-    uint64_t *random; /* set while sampling: then each param takes one value, not all in turn */
-    kg_space *space;
+    int visits_left;
+    kg_point *found;
+    int found_count, room;
+    const kg_point *near; /* if set, each param starts at this value and moves outward */
 } walk;
 
 static bool is_spent(const walk *w) {
-    return w->visits >= MAX_VISITS || w->space->count == KG_SPACE_MAX_POINTS;
+    return w->visits_left <= 0 || w->found_count == w->room;
 }
 
 /* Tries each rule as soon as all that it reads is set, so a failure cuts off a whole branch. */
@@ -41,13 +42,13 @@ static void visit(walk *w, int slot) {
     const kg_template *t = w->t;
     kg_settings *s = &w->variant;
     if (!new_rules_hold(w, slot)) {
-        w->visits++;
+        w->visits_left--;
         return;
     }
     if (slot == t->params.end) {
-        w->visits++;
+        w->visits_left--;
         if (kg_variant_complete(t, w->target, s) == KGEN_OK)
-            w->space->points[w->space->count++] = kg_point_of(t, s);
+            w->found[w->found_count++] = kg_point_of(t, s);
         return;
     }
     const kg_variable *v = &t->variables[slot];
@@ -58,15 +59,28 @@ static void visit(walk *w, int slot) {
         count = 1;
     } else if (kg_expr_eval_or(v->when, s->slots, true, &active) != KGEN_OK || !active) {
         count = 1;
-    } else if (w->random) {
-        first = kg_random_below(w->random, count);
-        count = 1;
     }
+    int start = w->near && count > 1 ? w->near->choice[slot - t->params.first] : 0;
     s->given[slot] = true;
-    for (int i = first; i < first + count && !is_spent(w); i++) {
-        s->slots[slot] = v->values[i];
+    for (int turn = 0; turn < 2 * count && !is_spent(w); turn++) {
+        int i = turn % 2 ? start - (turn + 1) / 2 : start + turn / 2;
+        if (i < 0 || i >= count)
+            continue;
+        s->slots[slot] = v->values[first + i];
         visit(w, slot + 1);
     }
+}
+
+/* Adds at most one point, and spends at most `visits` of the walk's. */
+static void visit_near(walk *w, kg_point near, int visits) {
+    int visits_left = w->visits_left, room = w->room;
+    w->near = &near;
+    w->visits_left = visits;
+    w->room = w->found_count + 1;
+    visit(w, w->t->params.first);
+    w->near = NULL;
+    w->visits_left += visits_left - visits;
+    w->room = room;
 }
 
 static int compare_points(const void *a, const void *b) {
@@ -82,28 +96,59 @@ static void drop_repeats(kg_space *space) {
     space->count = kept;
 }
 
-static void collect(walk w, uint64_t seed) {
+/* The sample overwrites the listing's start, so where legal points are too rare for it to fill the
+ * room, those that the listing came upon are kept. */
+static void sample(walk *w, uint64_t seed) {
+    const kg_template *t = w->t;
+    int listed = w->found_count;
+    w->found_count = 0;
+    w->visits_left = SAMPLING_VISITS;
+    while (!is_spent(w)) {
+        kg_point near = {{0}};
+        for (int slot = t->params.first; slot < t->params.end; slot++)
+            near.choice[slot - t->params.first] =
+                (uint8_t)kg_random_below(&seed, t->variables[slot].value_count);
+        /* Plain draws are even, so they get the first half of the visits. */
+        visit_near(w, near, w->visits_left > SAMPLING_VISITS / 2 ? 1 : MENDING_VISITS);
+    }
+    w->found_count = w->found_count > listed ? w->found_count : listed;
+}
+
+static void collect(walk w, uint64_t seed, kg_space *space) {
     visit(&w, w.t->params.first);
-    w.space->is_whole = !is_spent(&w);
-    if (w.space->is_whole)
-        return;
-    w.space->count = w.visits = 0;
-    w.random = &seed;
-    while (!is_spent(&w))
-        visit(&w, w.t->params.first);
-    drop_repeats(w.space);
+    space->is_whole = !is_spent(&w);
+    space->is_preferred = w.preferred_only;
+    if (!space->is_whole)
+        sample(&w, seed);
+    space->count = w.found_count;
+    if (!space->is_whole)
+        drop_repeats(space);
 }
 
 kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_target *target,
                            const kg_settings *problem, uint64_t seed, kg_space *space) {
     *space = (kg_space){0};
     KG_NEW(arena, space->points, KG_SPACE_MAX_POINTS);
-    walk w = {t, target, problem, *problem, .preferred_only = true, .space = space};
-    collect(w, seed);
+    walk w = {t,
+              target,
+              problem,
+              *problem,
+              .preferred_only = true,
+              .visits_left = LISTING_VISITS,
+              .found = space->points,
+              .room = KG_SPACE_MAX_POINTS};
+    collect(w, seed, space);
     w.preferred_only = false;
     if (space->count == 0)
-        collect(w, seed);
+        collect(w, seed, space);
     return KGEN_OK;
+}
+
+bool kg_space_mend(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                   const kg_space *space, kg_point *point) {
+    walk w = {t, target, problem, *problem, .preferred_only = space->is_preferred, .found = point};
+    visit_near(&w, *point, MENDING_VISITS);
+    return w.found_count > 0;
 }
 
 kg_point kg_point_of(const kg_template *t, const kg_settings *variant) {

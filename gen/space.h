@@ -13,13 +13,19 @@ enum { KG_SPACE_MAX_POINTS = 1 << 14 };
 typedef struct {
     kg_point *points;
     int count;
-    bool is_whole; /* else a seeded sample of a larger space */
+    bool is_whole;     /* else a seeded sample of a larger space */
+    bool is_preferred; /* else no variant met the preferences */
 } kg_space;
 
 /* Params that `problem` has given stay fixed. Preferences are dropped if no variant meets
  * them. Memory and time are bounded however many combinations there are. */
 kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_target *target,
                            const kg_settings *problem, uint64_t seed, kg_space *space);
+
+/* Makes any point one of the space, listed or not. In their order, each param keeps its value if it
+ * can, and else takes the nearest that it can. False if a short look finds none. */
+bool kg_space_mend(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                   const kg_space *space, kg_point *point);
 
 kg_point kg_point_of(const kg_template *t, const kg_settings *variant);
 
