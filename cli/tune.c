@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "cli/campaign.h"
+#include "cli/replay.h"
 
 enum {
     USUAL_SECONDS = 60,
@@ -84,6 +85,8 @@ static kgen_status advise_measuring(const cli_line *line, const char *arch) {
 }
 
 static kgen_status tune(const cli_line *line) {
+    if (line->replay)
+        return cli_replay(line);
     cli_campaign campaign = {.is_tuning = true, .show = show};
     KG_TRY(kg_device_describe(line->arch, line->estimate, &campaign.device));
     bool is_absent = campaign.device.is_absent;
