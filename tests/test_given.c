@@ -5,6 +5,7 @@
 
 #include "tests/support/command.h"
 #include "tests/support/manifests.h"
+#include "tuner/fixture.h"
 #include "tuner/given.h"
 #include "tuner/safetensors.h"
 
@@ -84,7 +85,7 @@ static void expected_outputs_stand_in_for_a_reference(void **state) {
                     "give one");
 }
 
-static void the_input_is_one_more_set_and_the_only_one_timed(void **state) {
+static void the_input_is_verified_beside_the_manifests_sets(void **state) {
     (void)state;
     const char *folder = template_that_has(REFERENCE), *input = file_of(INPUT);
     const char *flawed = text_of("kgen bench %s n=2 --variant flaw=on_sevens" ON_CPU, folder);
@@ -96,6 +97,23 @@ static void the_input_is_one_more_set_and_the_only_one_timed(void **state) {
     ran checked = exits_with(
         1, shell("kgen check %s n=1 %s", folder, flags_for("x=1 total=0", "y=2 total=1")));
     assert_contains(checked.err, "on the data 'sevens'");
+}
+
+static void the_input_alone_is_timed(void **state) {
+    (void)state;
+    kg_session s;
+    kg_fixture f;
+    assert_ok(kg_session_open(template_that_has("data: {a: {}, b: {timed: true}}\n" REFERENCE),
+                              "cpu", NULL, &s));
+    s.input_path = file_of(INPUT);
+    kg_settings problem = variant_of(s.t, "cpu", "n=2", NULL);
+    assert_ok(kg_fixture_open(&s, &problem, 0, &f));
+    assert_int_equal(kg_fixture_set_count(&f), 3);
+    for (int set = 0; set < 3; set++)
+        assert_int_equal(kg_fixture_is_timed(&f, set),
+                         strcmp(kg_fixture_set_name(&f, set), s.input_path) == 0);
+    kg_fixture_close(&f);
+    kg_session_close(&s);
 }
 
 static void expected_outputs_that_the_reference_denies_blame_no_variant(void **state) {
@@ -203,7 +221,8 @@ static void sizes_and_dtypes_come_from_the_files(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expected_outputs_stand_in_for_a_reference),
-        cmocka_unit_test(the_input_is_one_more_set_and_the_only_one_timed),
+        cmocka_unit_test(the_input_is_verified_beside_the_manifests_sets),
+        cmocka_unit_test(the_input_alone_is_timed),
         cmocka_unit_test(expected_outputs_that_the_reference_denies_blame_no_variant),
         cmocka_unit_test(the_comparison_is_the_manifests_or_a_default_that_scales),
         cmocka_unit_test(the_hash_follows_the_tensors_and_not_how_they_are_filed),

@@ -242,12 +242,11 @@ static kgen_status spoil_outputs(const kg_verifier *v) {
     return KGEN_OK;
 }
 
-static kgen_status verify_run(kg_verifier *v, const kgen_plan *plan, int dataset,
-                              const uint8_t *masks) {
+static kgen_status verify_run(kg_verifier *v, const kgen_plan *plan, int dataset, bool is_second) {
     kg_device *device = v->session->device;
     findings *on_device = (findings *)v->findings.data;
-    int round = dataset + (masks != NULL); /* so that the first set meets both poisons */
-    KG_TRY(lay_out(v, dataset, masks, round));
+    int round = dataset + is_second; /* so that the first set meets both poisons */
+    KG_TRY(lay_out(v, dataset, is_second ? plan->chosen.alignment_masks : NULL, round));
     KG_TRY(spoil_outputs(v));
     KG_TRY(kg_buffer_place(device, &v->workspace, plan->workspace_bytes, 0));
     KG_TRY(kg_buffer_poison(device, &v->workspace, round));
@@ -268,11 +267,11 @@ static kgen_status verify_run(kg_verifier *v, const kgen_plan *plan, int dataset
 
 kgen_status kg_verify(kg_verifier *v, const kgen_plan *plan) {
     for (int dataset = 0; dataset < kg_fixture_set_count(v->fixture); dataset++) {
-        kgen_status status = verify_run(v, plan, dataset, NULL);
+        kgen_status status = verify_run(v, plan, dataset, false);
         if (status != KGEN_OK)
             return kg_blame(status, "on the data '%s'", kg_fixture_set_name(v->fixture, dataset));
     }
-    kgen_status status = verify_run(v, plan, 0, plan->chosen.alignment_masks);
+    kgen_status status = verify_run(v, plan, 0, true);
     if (status != KGEN_OK)
         return kg_blame(status,
                         "in a second run, with other poison and with tensors aligned only as "
