@@ -55,8 +55,8 @@ typedef struct {
     kgen_status (*run)(const cli_line *line);
 } cli_command;
 
-extern const cli_command cli_tune, cli_run, cli_bench, cli_check, cli_gen, cli_explain, cli_list,
-    cli_db_ls, cli_db_merge, cli_db_export, cli_doctor;
+extern const cli_command cli_new, cli_tune, cli_run, cli_bench, cli_check, cli_gen, cli_explain,
+    cli_list, cli_db_ls, cli_db_merge, cli_db_export, cli_doctor;
 
 /* Sets *wants_help in place of parsing further, if asked. */
 kgen_status cli_parse(const cli_command *command, int argc, char **argv, cli_line *line,
