@@ -154,6 +154,7 @@ static kgen_status read_facts(cuda_device *cuda) {
         KG_TRY(CU(cuDeviceGetAttribute, facts[i].value, facts[i].attribute, cuda->handle));
     KG_TRY(capability_of(cuda->handle, &target->sm));
     KG_TRY(CU(cuDeviceGetName, device->model, sizeof device->model, cuda->handle));
+    KG_TRY(CU(cuDeviceGetUuid_v2, device->uuid, cuda->handle));
     KG_TRY(CU(cuDeviceTotalMem_v2, &device->memory_bytes, cuda->handle));
     snprintf(target->arch, sizeof target->arch, "sm_%d", target->sm);
     target->vendor = KG_VENDOR_NVIDIA;

@@ -50,6 +50,7 @@ typedef struct {
     X(cuDeviceGetCount, int *)                                                                     \
     X(cuDeviceGet, int *, int)                                                                     \
     X(cuDeviceGetName, char *, int, int)                                                           \
+    X(cuDeviceGetUuid_v2, char *, int)                                                             \
     X(cuDeviceGetAttribute, int *, int, int)                                                       \
     X(cuDeviceTotalMem_v2, size_t *, int)                                                          \
     X(cuDevicePrimaryCtxRetain, void **, int)                                                      \

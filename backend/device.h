@@ -36,6 +36,7 @@ struct kg_device {
     const kg_device_ops *ops;
     kg_target target;
     char model[128];
+    char uuid[16];  /* of this one card */
     bool is_absent; /* then it has only a target and a model */
     size_t memory_bytes;
     void *stream;

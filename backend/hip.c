@@ -114,6 +114,7 @@ static kgen_status read_facts(int ordinal, kg_device *device) {
     KG_TRY(HIP(hipGetDevicePropertiesR0600, &properties, ordinal));
     snprintf(device->model, sizeof device->model, "%.100s",
              *properties.name ? properties.name : arch);
+    memcpy(device->uuid, properties.uuid, sizeof device->uuid);
     target->megahertz = kilohertz / 1000;
     return KGEN_OK;
 }

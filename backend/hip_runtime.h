@@ -16,7 +16,8 @@ enum {
 /* hipDeviceProp_tR0600. Numbers come from attributes, which need no layout. */
 typedef struct {
     _Alignas(8) char name[256];
-    char unused[904];
+    char uuid[16];
+    char unused[888];
     char arch[256]; /* like gfx950:sramecc+:xnack- */
     char rest[56];
 } hip_properties;

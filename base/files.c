@@ -1,9 +1,10 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <ftw.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -39,6 +40,22 @@ kgen_status kg_make_parent_folders(const char *path) {
         *slash = '/';
     }
     return KGEN_OK;
+}
+
+kgen_status kg_make_scratch_folder(char folder[PATH_MAX]) {
+    const char *parent = getenv("TMPDIR");
+    snprintf(folder, PATH_MAX, "%s/kgen-XXXXXX", parent && *parent ? parent : P_tmpdir);
+    return mkdtemp(folder) ? KGEN_OK
+                           : kg_fail(KGEN_ERROR_SYSTEM, "cannot make the folder %s: %m", folder);
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *where) {
+    (void)about, (void)kind, (void)where;
+    return remove(path);
+}
+
+void kg_remove_folder(const char *folder) {
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 kgen_status kg_file_write(const char *folder, const char *name, kg_bytes bytes) {

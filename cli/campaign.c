@@ -1,226 +1,236 @@
 #include "cli/campaign.h"
 
-#include <math.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "backend/targets.h"
 #include "base/clock.h"
-
-#define LOG_INTERVAL_SECONDS 5.0
-
-enum { SHOWN_FAILURES = 5 /* for each problem that is tuned; the database has them all */ };
-
-typedef struct {
-    const char *name;
-    kg_template *t;
-    cli_problems problems;
-    kg_stored_winner *winners; /* to check */
-    int winner_count;
-} subject;
+#include "cli/progress.h"
+#include "cli/tasks.h"
+#include "tuner/interrupt.h"
 
 typedef struct {
     const cli_line *line;
     const cli_campaign *campaign;
-    subject *subjects;
-    int subject_count;
     const kg_device *device;
-    kg_crew_config config;
-    kg_campaign tuner;
-    cli_table table;
-    int problem_count, problems_done, failed, skipped;
-    double start, deadline, last_logged;
+    const char *database;
+    cli_tasks tasks;
+    int lane_count;
 
-    cli_result current;
-    double best_us;
-    int failures_seen;
+    pthread_mutex_t lock; /* for the rest, the line's arena and the output */
+    cli_table table;
+    cli_progress progress;
+    int tasks_taken, failed, skipped;
+    kgen_status status; /* the first failure, with its message */
+    char message[KG_MESSAGE_BYTES];
 } state;
 
-static void clear_progress(void) {
-    if (isatty(STDERR_FILENO))
-        fputs("\r\033[K", stderr);
+/* A thread that takes tasks one after another, for one device. */
+typedef struct {
+    state *s;
+    pthread_t thread;
+    kg_crew_config config;
+    kg_campaign tuner;
+    const cli_subject *subject; /* the crew's */
+    double subject_deadline;
+    cli_problem_progress progress;
+} lane;
+
+static void on_trial(void *context, const kg_attempt *attempt, bool is_reused, int done,
+                     int planned) {
+    lane *l = context;
+    pthread_mutex_lock(&l->s->lock);
+    cli_progress_show(&l->s->progress, &l->progress, attempt, is_reused, done, planned);
+    pthread_mutex_unlock(&l->s->lock);
 }
 
-static void show_failure(state *s, const kg_attempt *attempt) {
-    const kg_template *t = s->current.t;
-    kg_settings_text params;
-    if (s->campaign->is_tuning && ++s->failures_seen > SHOWN_FAILURES)
-        return;
-    clear_progress();
-    fprintf(stderr, "%s %s: rejected (%s) %s\n    %s\n", t->name, s->current.problem_text,
-            kg_outcome_names[attempt->outcome],
-            kg_settings_format(t, &attempt->variant, t->params, KG_STYLE_PLAIN, &params),
-            attempt->message);
-}
-
-/* One line that is rewritten on a terminal, and a line every few seconds in a log. */
-static void on_trial(void *context, const kg_attempt *attempt, int done, int planned) {
-    state *s = context;
-    if (attempt->outcome != KG_OUTCOME_OK)
-        show_failure(s, attempt);
-    else if (s->best_us == 0 || attempt->time.median_us < s->best_us)
-        s->best_us = attempt->time.median_us;
-
+/* When that many of the tasks from `first` on have had their share of the time that is left. */
+static double deadline_for(const state *s, int first, int count) {
+    int rounds_left = (s->tasks.count - first + s->lane_count - 1) / s->lane_count;
     double now = kg_now();
-    bool is_terminal = isatty(STDERR_FILENO);
-    if (!is_terminal && done > 1 && now - s->last_logged < LOG_INTERVAL_SECONDS)
-        return;
-    s->last_logged = now;
-    double share_done = (s->problems_done + (double)done / planned) / s->problem_count;
-    double left = fmax(0, fmin(s->deadline - now, (now - s->start) * (1 / share_done - 1)));
-    char best[48] = "";
-    if (s->best_us > 0)
-        snprintf(best, sizeof best, ", best %s%.2f us", s->device->is_absent ? "estimate " : "",
-                 s->best_us);
-    clear_progress();
-    fprintf(stderr, "[%d/%d] %s %.*s: %d of %d%s, %.0f s left%s", s->problems_done + 1,
-            s->problem_count, s->current.t->name, is_terminal ? 28 : 200, s->current.problem_text,
-            done, planned, best, left, is_terminal ? "" : "\n");
+    return now + (s->progress.deadline - now) * count / rounds_left;
 }
 
-static kgen_status run_problem(state *s, const kg_template *t, const kg_settings *problem) {
-    kg_settings_text text;
-    s->current = (cli_result){
-        s->line, t, s->device, problem, cli_problem_text(t, problem, &text), .table = &s->table};
-    s->current.is_stored_winner = s->tuner.binaries_by != NULL;
-    s->best_us = 0;
-    s->failures_seen = 0;
-    double now = kg_now();
-    s->tuner.deadline = now + (s->deadline - now) / (s->problem_count - s->problems_done);
-
-    kg_tally *tally = &s->current.tally;
-    kgen_status status = s->device->is_absent     ? kg_estimate(&s->tuner, problem, tally)
-                         : s->campaign->is_tuning ? kg_tune(&s->tuner, problem, tally)
-                                                  : kg_check(&s->tuner, problem, tally);
-    clear_progress();
-    if (status != KGEN_OK)
-        return kg_blame(status, "%s %s", t->name, text.text);
-    s->problems_done++;
-    s->failed += s->campaign->is_tuning ? !tally->has_winner : tally->failures > 0;
-    return s->campaign->show(&s->current);
+static void close_crews(lane *l) {
+    kg_crew_close(l->tuner.stand_in);
+    kg_crew_close(l->tuner.crew);
+    l->tuner.stand_in = l->tuner.crew = NULL;
 }
 
-static kgen_status open_stand_in(state *s) {
+static kgen_status take_subject(lane *l, int first) {
+    const state *s = l->s;
+    int end = first;
+    l->subject = s->tasks.items[first].subject;
+    while (end < s->tasks.count && s->tasks.items[end].subject == l->subject)
+        end++;
+    l->subject_deadline = deadline_for(s, first, end - first);
+
+    close_crews(l);
+    l->config.template_name = l->subject->name;
+    l->config.t = l->subject->t;
+    KG_TRY(kg_crew_open(&l->config, &l->tuner.crew));
+    if (!s->device->is_absent)
+        return KGEN_OK;
     kg_device cpu = {.target = *kg_stand_in_for(&s->device->target)};
-    kg_crew_config config = s->config;
+    kg_crew_config config = l->config;
     config.device_name = cpu.target.arch;
     config.device = &cpu;
     config.will_time = false;
-    return kg_crew_open(&config, &s->tuner.stand_in);
+    return kg_crew_open(&config, &l->tuner.stand_in);
 }
 
-static kgen_status run_problems(state *s, const subject *subject) {
-    const cli_problems *problems = &subject->problems;
-    double now = kg_now(), share = (double)problems->count / (s->problem_count - s->problems_done);
-    double deadline = now + (s->deadline - now) * share;
-    for (int i = 0; i < problems->count; i++) {
-        if (s->campaign->may_skip && i > 0 && kg_now() > deadline) {
-            s->skipped++;
-            s->problems_done++;
-        } else {
-            KG_TRY(run_problem(s, subject->t, &problems->items[i]));
-        }
-    }
-    for (int i = 0; i < subject->winner_count; i++) {
-        s->tuner.binaries_by = subject->winners[i].compiler;
-        KG_TRY(run_problem(s, subject->t, &subject->winners[i].problem));
-    }
-    s->tuner.binaries_by = NULL;
-    return KGEN_OK;
-}
-
-static kgen_status run_subject(state *s, const subject *subject) {
-    s->config.template_name = subject->name;
-    s->config.t = subject->t;
-    s->tuner.stand_in = NULL;
-    KG_TRY(kg_crew_open(&s->config, &s->tuner.crew));
-    kgen_status status = s->device->is_absent ? open_stand_in(s) : KGEN_OK;
-    if (status == KGEN_OK)
-        status = run_problems(s, subject);
-    kg_crew_close(s->tuner.stand_in);
-    kg_crew_close(s->tuner.crew);
+static kgen_status show(state *s, const cli_result *result) {
+    const kg_tally *tally = &result->tally;
+    pthread_mutex_lock(&s->lock);
+    cli_progress_clear();
+    s->progress.problems_done++;
+    s->failed += s->campaign->is_tuning ? !tally->has_winner : tally->failures > 0;
+    kgen_status status = s->campaign->show(result);
+    pthread_mutex_unlock(&s->lock);
     return status;
 }
 
-/* All are read first, so that a mistake in the last does not show after an hour's work. */
-static kgen_status load_subjects(state *s) {
-    const cli_line *line = s->line;
-    const char *const *names =
-        line->name_count ? (const char *const *)line->names : kg_builtin_names;
-    int count = line->name_count;
-    while (line->name_count == 0 && names[count])
-        count++;
-    KG_NEW(line->arena, s->subjects, count);
-    while (s->subject_count < count) {
-        subject *next = &s->subjects[s->subject_count];
-        next->name = names[s->subject_count++];
-        KG_TRY(kg_template_load(next->name, &next->t));
-        const kg_template *t = next->t;
-        bool wants_small = !s->campaign->is_tuning && t->check_shapes.count > 0;
-        KG_TRY(cli_expand_problems(line, t, &s->device->target,
-                                   wants_small ? &t->check_shapes
-                                               : cli_default_shapes(t, &s->device->target),
-                                   &next->problems));
-        s->problem_count += next->problems.count;
+static kgen_status run_task(lane *l, int number) {
+    state *s = l->s;
+    const cli_task *task = &s->tasks.items[number];
+    if (task->subject != l->subject) {
+        KG_TRY(take_subject(l, number));
+    } else if (s->campaign->may_skip && kg_now() > l->subject_deadline) {
+        s->skipped++; /* only estimates skip, and they have one lane */
+        s->progress.problems_done++;
+        return KGEN_OK;
     }
-    return KGEN_OK;
+    const kg_template *t = task->subject->t;
+    kg_settings_text text;
+    cli_problem_text(t, task->problem, &text);
+    cli_result result = {s->line,
+                         t,
+                         s->device,
+                         task->problem,
+                         text.text,
+                         .table = &s->table,
+                         .is_stored_winner = task->binaries_by != NULL};
+    l->progress = (cli_problem_progress){t, text.text, .number = number + 1};
+    l->tuner.binaries_by = task->binaries_by;
+    l->tuner.deadline = deadline_for(s, number, 1);
+    kgen_status status =
+        (s->device->is_absent     ? kg_estimate
+         : s->campaign->is_tuning ? kg_tune
+                                  : kg_check)(&l->tuner, task->problem, &result.tally);
+    return status == KGEN_OK ? show(s, &result) : kg_blame(status, "%s %s", t->name, text.text);
 }
 
-static kgen_status add_stored_winners(state *s) {
-    for (subject *each = s->subjects; each < s->subjects + s->subject_count; each++) {
-        KG_TRY(kg_shrink_winners(s->line->arena, s->tuner.db, each->t, s->device, &each->winners,
-                                 &each->winner_count));
-        /* Scalars are no part of a record, so they come from the first shape. */
-        const kg_settings *first = &each->problems.items[0];
-        for (int i = 0; i < each->winner_count; i++)
-            memcpy(each->winners[i].problem.scalars, first->scalars, sizeof first->scalars);
-        s->problem_count += each->winner_count;
+static kgen_status run_tasks(lane *l) {
+    state *s = l->s;
+    KG_TRY(kg_db_open(s->database, KG_DB_WRITE, &l->tuner.db));
+    KG_TRY(kgen_store_open(&l->tuner.store));
+    KG_TRY(kgen_store_add(l->tuner.store, s->database, KGEN_DATABASE_LOCAL));
+    for (;;) {
+        pthread_mutex_lock(&s->lock);
+        int number = s->tasks_taken++;
+        pthread_mutex_unlock(&s->lock);
+        if (number >= s->tasks.count)
+            return KGEN_OK;
+        KG_TRY(run_task(l, number));
     }
-    return KGEN_OK;
+}
+
+static void stop_on_failure(state *s, kgen_status status) {
+    pthread_mutex_lock(&s->lock);
+    if (status != KGEN_OK && s->status == KGEN_OK) {
+        s->status = status;
+        snprintf(s->message, sizeof s->message, "%s", kgen_error_message());
+        kg_interrupt_threads();
+    }
+    pthread_mutex_unlock(&s->lock);
+}
+
+static void *run_lane(void *context) {
+    lane *l = context;
+    stop_on_failure(l->s, run_tasks(l));
+    close_crews(l);
+    kgen_store_close(l->tuner.store);
+    kg_db_close(l->tuner.db);
+    return NULL;
+}
+
+static void prepare_lane(state *s, int number, lane *l) {
+    const cli_line *line = s->line;
+    *l = (lane){s, .config = {.device_name = s->campaign->devices.names[number],
+                              .device = s->device,
+                              .database = s->database,
+                              .input = line->input,
+                              .expected = line->expected,
+                              .jobs = (line->jobs + s->lane_count - 1) / s->lane_count,
+                              .timeout = line->timeout,
+                              .seed = line->seed,
+                              .will_time = s->campaign->is_tuning}};
+    l->tuner = (kg_campaign){&l->config, .max_trials = s->campaign->trials, .is_fresh = line->fresh,
+                             .on_trial = on_trial, .context = l};
+}
+
+static kgen_status run_lanes(state *s) {
+    int devices = s->campaign->devices.count, started = 0;
+    s->lane_count = devices < s->tasks.count ? devices : s->tasks.count;
+    lane *lanes;
+    KG_NEW(s->line->arena, lanes, s->lane_count);
+    kg_interrupts_defer();
+    for (; started < s->lane_count; started++) {
+        prepare_lane(s, started, &lanes[started]);
+        if (pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]) != 0) {
+            stop_on_failure(s, kg_fail(KGEN_ERROR_SYSTEM, "cannot start a thread"));
+            break;
+        }
+    }
+    for (int i = 0; i < started; i++)
+        pthread_join(lanes[i].thread, NULL);
+    cli_progress_clear();
+    return kg_fail(s->status, "%s", s->message);
+}
+
+static kgen_status list_tasks(state *s) {
+    kg_db *db;
+    KG_TRY(kg_db_open(s->database, KG_DB_WRITE, &db));
+    kgen_status status = (s->campaign->is_tuning ? cli_tasks_for_tuning : cli_tasks_for_checking)(
+        s->line, db, s->device, &s->tasks);
+    kg_db_close(db);
+    s->progress.problem_count = s->tasks.count;
+    return status;
+}
+
+static void introduce(const state *s, const char *compiler) {
+    const kg_device *device = s->device;
+    if (s->campaign->devices.count > 1)
+        fprintf(stderr, "%d x ", s->campaign->devices.count);
+    fprintf(stderr, "%s (%s), %s, %s\n", device->model, device->target.arch, compiler, s->database);
+    if (s->campaign->is_tuning && device->target.vendor == KG_VENDOR_CPU)
+        fputs("The CPU target proves variants right. Its times say nothing about a GPU.\n", stderr);
+    if (device->is_absent)
+        fputs("Nothing will be timed: variants are compiled, and ranked by a model.\n", stderr);
+    if (s->tasks.count == 0)
+        fputs("There are fewer shapes than shards, and this shard has none.\n", stderr);
 }
 
 static kgen_status run_all(state *s) {
-    const cli_line *line = s->line;
-    const char *compiler, *verifier, *database;
-    KG_TRY(load_subjects(s));
+    const char *compiler, *verifier;
+    KG_TRY(cli_tasks_read(s->line, &s->device->target, s->campaign->is_tuning, &s->tasks));
     KG_TRY(kg_compiler_for(&s->device->target)->identify(&compiler));
     if (s->device->is_absent)
         KG_TRY(kg_clang_host.identify(&verifier));
-    KG_TRY(cli_database_path(line, &database));
-    KG_TRY(kg_db_open(database, KG_DB_WRITE, &s->tuner.db));
-    if (!s->campaign->is_tuning && line->pair_count == 0 && !line->variant)
-        KG_TRY(add_stored_winners(s));
-    KG_TRY(kgen_store_open(&s->tuner.store));
-    KG_TRY(kgen_store_add(s->tuner.store, database, KGEN_DATABASE_LOCAL));
-    s->config = (kg_crew_config){.device_name = line->arch,
-                                 .device = s->device,
-                                 .database = database,
-                                 .input = line->input,
-                                 .expected = line->expected,
-                                 .jobs = line->jobs,
-                                 .timeout = line->timeout,
-                                 .seed = line->seed,
-                                 .will_time = s->campaign->is_tuning};
-
-    fprintf(stderr, "%s (%s), %s, %s\n", s->device->model, s->device->target.arch, compiler,
-            database);
-    if (s->campaign->is_tuning && s->device->target.vendor == KG_VENDOR_CPU)
-        fputs("The CPU target proves variants right. Its times say nothing about a GPU.\n", stderr);
-    if (s->device->is_absent)
-        fputs("Nothing will be timed: variants are compiled, and ranked by a model.\n", stderr);
+    KG_TRY(cli_database_path(s->line, &s->database));
+    KG_TRY(list_tasks(s));
+    introduce(s, compiler);
     KG_TRY(cli_table_add(&s->table, "%s", s->campaign->heading));
-    for (int i = 0; i < s->subject_count; i++)
-        KG_TRY(run_subject(s, &s->subjects[i]));
-    return KGEN_OK;
+    return run_lanes(s);
 }
 
 kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign, int *failed) {
-    state s = {line, campaign, .device = &campaign->device, .table = {.arena = line->arena},
-               .start = kg_now()};
-    s.deadline = s.start + campaign->budget;
-    s.tuner = (kg_campaign){&s.config, .max_trials = campaign->trials, .on_trial = on_trial,
-                            .context = &s};
+    const kg_device *device = &campaign->devices.facts;
+    state s = {line, campaign, device, .lock = PTHREAD_MUTEX_INITIALIZER,
+               .table = {.arena = line->arena}};
+    s.progress = (cli_progress){campaign->start, campaign->start + campaign->budget,
+                                .is_estimate = device->is_absent,
+                                .shows_every_failure = !campaign->is_tuning};
     kgen_status status = run_all(&s);
     cli_table_print(&s.table);
     fflush(stdout);
@@ -229,10 +239,10 @@ kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign,
                 "There was no time for %d shapes; the nearest winners will serve them. --thorough "
                 "does them all.\n",
                 s.skipped);
-    for (int i = 0; i < s.subject_count; i++)
-        kg_template_free(s.subjects[i].t);
-    kgen_store_close(s.tuner.store);
-    kg_db_close(s.tuner.db);
+    if (kg_interrupt_signal() && campaign->is_tuning)
+        fputs("Stopped. The finished trials are kept, and the same command carries on.\n", stderr);
+    cli_tasks_free(&s.tasks);
+    kg_interrupts_deliver();
     *failed = s.failed;
     return status;
 }

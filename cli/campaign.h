@@ -1,6 +1,7 @@
 /* What tune and check share: templates, their problems, workers, and progress on standard error. */
 #pragma once
 
+#include "cli/devices.h"
 #include "cli/output.h"
 #include "cli/problems.h"
 #include "tuner/tune.h"
@@ -18,7 +19,8 @@ typedef struct {
 } cli_result;
 
 typedef struct {
-    kg_device device; /* only the facts: the workers open it for themselves */
+    double start; /* on kg_now's clock */
+    cli_devices devices;
     bool is_tuning;
     bool may_skip; /* a template's later shapes, once its share of the budget is spent */
     double budget; /* seconds for all problems together */

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "backend/targets.h"
+#include "base/clock.h"
 #include "cli/campaign.h"
 
 enum { DEFAULT_TRIALS = 8 };
@@ -17,16 +18,15 @@ static kgen_status show(const cli_result *r) {
 }
 
 static kgen_status check(const cli_line *line) {
-    cli_campaign campaign = {.budget = INFINITY,
+    cli_campaign campaign = {kg_now(), .budget = INFINITY,
                              .trials = line->trials ? line->trials : DEFAULT_TRIALS,
-                             .heading = "template\tshape\tpassed\tfailed",
-                             .show = show};
+                             .heading = "template\tshape\tpassed\tfailed", .show = show};
     int failed;
-    KG_TRY(kg_device_describe(line->arch, false, &campaign.device));
-    if (campaign.device.is_absent)
+    KG_TRY(cli_find_devices(line, &campaign.devices));
+    if (campaign.devices.facts.is_absent)
         return kg_blame(KGEN_ERROR_UNAVAILABLE,
                         "checking needs the card; without it, try --arch %s",
-                        kg_stand_in_for(&campaign.device.target)->arch);
+                        kg_stand_in_for(&campaign.devices.facts.target)->arch);
     KG_TRY(cli_run_campaign(line, &campaign, &failed));
     return failed ? kg_fail(KGEN_ERROR_WRONG, "variants failed for %d of the shapes", failed)
                   : KGEN_OK;

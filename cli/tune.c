@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/clock.h"
 #include "cli/campaign.h"
 #include "cli/replay.h"
 
@@ -14,6 +15,9 @@ enum {
 static void show_caveats(const cli_result *r) {
     const kg_tally *tally = &r->tally;
     const char *name = r->t->name, *shape = r->problem_text;
+    if (tally->reused > 0)
+        fprintf(stderr, "%s %s: %d of the trials are from earlier runs; --fresh repeats them\n",
+                name, shape, tally->reused);
     if (tally->kept_earlier)
         fprintf(stderr, "%s %s: the stored winner stays, since it is %s\n", name, shape,
                 r->device->is_absent ? "a measurement" : "as fast with other params");
@@ -27,6 +31,7 @@ static void show_caveats(const cli_result *r) {
 
 static kgen_status show(const cli_result *r) {
     const kg_tally *tally = &r->tally;
+    show_caveats(r);
     if (!tally->has_winner)
         return r->line->json
                    ? KGEN_OK
@@ -35,14 +40,14 @@ static kgen_status show(const cli_result *r) {
     double time = tally->winner.time.median_us, gain = tally->default_time_us / time;
     double share = cli_roofline_share(r->t, r->problem, r->device, time);
     kg_record_keys keys;
-    show_caveats(r);
     kg_describe_attempt(r->t, r->device, &tally->winner, &keys);
     if (r->line->json)
-        return cli_print_record(
-            &keys.record, json_pack("{s:o, s:o, s:o, s:i, s:i}", "default_time_us",
-                                    cli_json_positive(tally->default_time_us), "gain",
-                                    cli_json_positive(gain), "roofline", cli_json_positive(share),
-                                    "trials", tally->trials, "rejected", tally->failures));
+        return cli_print_record(&keys.record,
+                                json_pack("{s:o, s:o, s:o, s:i, s:i, s:i}", "default_time_us",
+                                          cli_json_positive(tally->default_time_us), "gain",
+                                          cli_json_positive(gain), "roofline",
+                                          cli_json_positive(share), "trials", tally->trials,
+                                          "rejected", tally->failures, "reused", tally->reused));
     bool is_estimate = r->device->is_absent;
     return cli_table_add(r->table, "%s\t%s\t%.*f\t%s\t%s\t%d\t%d\t%s", r->t->name, r->problem_text,
                          is_estimate ? 1 : 2, time, cli_figure_of(gain, 2, "x").text,
@@ -87,9 +92,9 @@ static kgen_status advise_measuring(const cli_line *line, const char *arch) {
 static kgen_status tune(const cli_line *line) {
     if (line->replay)
         return cli_replay(line);
-    cli_campaign campaign = {.is_tuning = true, .show = show};
-    KG_TRY(kg_device_describe(line->arch, line->estimate, &campaign.device));
-    bool is_absent = campaign.device.is_absent;
+    cli_campaign campaign = {kg_now(), .is_tuning = true, .show = show};
+    KG_TRY(cli_find_devices(line, &campaign.devices));
+    bool is_absent = campaign.devices.facts.is_absent;
     if (is_absent && !line->estimate)
         fprintf(stderr, "%s\n", kgen_error_message());
     (is_absent ? plan_estimating : plan_measuring)(line, &campaign);
@@ -102,7 +107,7 @@ static kgen_status tune(const cli_line *line) {
     KG_TRY(cli_run_campaign(line, &campaign, &failed));
     if (failed)
         return kg_fail(KGEN_ERROR_WRONG, "no variant passed for %d of the shapes", failed);
-    return is_absent ? advise_measuring(line, campaign.device.target.arch) : KGEN_OK;
+    return is_absent ? advise_measuring(line, campaign.devices.facts.target.arch) : KGEN_OK;
 }
 
 const cli_command cli_tune = {

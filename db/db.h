@@ -41,6 +41,7 @@ extern const char *const kg_outcome_names[KG_OUTCOME_COUNT];
 typedef struct {
     double median_us, spread_us;
     int samples;
+    double least_us; /* not stored */
 } kg_time;
 
 /* A trial, or the trial that is a winner. */
@@ -79,6 +80,14 @@ kgen_status kg_db_each_winner(kg_db *db, const kg_record *like, kg_record_visito
  * measured before estimated, then the fastest first, and failures last. */
 kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor *visit,
                              void *context);
+
+/* Visits the last measured trial of each variant that shares all else with `like`, the compiler and
+ * the inputs too, in the order that they were first tried. */
+kgen_status kg_db_each_earlier_trial(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                                     void *context);
+
+/* Whether these params crashed or hung on another shape of `like`, on which others passed. */
+kgen_status kg_db_broke_elsewhere(kg_db *db, const kg_record *like, bool *broke);
 
 /* Whether these params gave a wrong result, on any shape, with this version of the template, these
  * options and this arch. A failure on the CPU target in an estimate does not count against a

@@ -29,6 +29,8 @@ const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok",    "compile", "unf
     "FROM trials JOIN problems ON problems.id = problem_id JOIN devices ON devices.id = device_id" \
     " WHERE template_id = " TEMPLATE_ID " AND variant_id = " VARIANT_ID                            \
     " AND options = :options AND arch = :arch"
+#define OF_THIS_BUILD                                                                              \
+    "device_id = " DEVICE_ID " AND template_id = " TEMPLATE_ID " AND compiler = :compiler"
 #define OF_PROBLEM "template = :name AND arch = :arch AND options = :options AND dims = :dims"
 
 static void bind_number(sqlite3_stmt *statement, const char *name, double value, bool is_known) {
@@ -133,7 +135,7 @@ static kg_record read_record(sqlite3_stmt *row) {
                        .evidence = kg_db_text(row, 9),
                        .verified = kg_db_text(row, 10),
                        .time = {sqlite3_column_double(row, 11), sqlite3_column_double(row, 12),
-                                sqlite3_column_int(row, 13)},
+                                sqlite3_column_int(row, 13), 0},
                        .resources = (const char *)sqlite3_column_text(row, 14),
                        .arguments_text = kg_db_text(row, 15),
                        .params_text = kg_db_text(row, 16),
@@ -177,15 +179,45 @@ kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor
     return visit_rows(db, statement, visit, context);
 }
 
-kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong) {
+kgen_status kg_db_each_earlier_trial(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                                     void *context) {
     sqlite3_stmt *statement;
     KG_TRY(prepare_with(db,
-                        "SELECT 1 " TRIALS_OF_VARIANT
-                        " AND outcome = 'wrong' AND (evidence = 'measured'"
-                        " OR NOT EXISTS (SELECT 1 " TRIALS_OF_VARIANT
-                        " AND outcome = 'ok' AND evidence = 'measured'))",
+                        SELECT_RECORDS
+                        ", NULL, outcome, message FROM trial_results JOIN"
+                        " (SELECT min(id) AS first, max(id) AS last FROM trials"
+                        " WHERE problem_id = " PROBLEM_ID " AND " OF_THIS_BUILD
+                        " AND inputs = :inputs GROUP BY variant_id) ON id = last ORDER BY first",
                         like, &statement));
+    return visit_rows(db, statement, visit, context);
+}
+
+static kgen_status has_a_row(kg_db *db, const char *text, const kg_record *like, bool *has_one) {
+    sqlite3_stmt *statement;
+    KG_TRY(prepare_with(db, text, like, &statement));
     int result = sqlite3_step(statement);
-    *is_wrong = result == SQLITE_ROW;
+    *has_one = result == SQLITE_ROW;
     return kg_db_finish(db, statement, result);
+}
+
+kgen_status kg_db_broke_elsewhere(kg_db *db, const kg_record *like, bool *broke) {
+    return has_a_row(db,
+                     "SELECT 1 FROM trials AS broken JOIN problems ON problems.id = problem_id"
+                     " WHERE outcome IN ('crash', 'timeout') AND " OF_THIS_BUILD
+                     " AND variant_id = " VARIANT_ID " AND options = :options AND dims != :dims"
+                     " AND (SELECT outcome FROM trials WHERE problem_id = broken.problem_id"
+                     " AND " OF_THIS_BUILD " AND variant_id = broken.variant_id"
+                     " ORDER BY id DESC) != 'ok'"
+                     " AND EXISTS (SELECT 1 FROM trials WHERE problem_id = broken.problem_id"
+                     " AND " OF_THIS_BUILD " AND outcome = 'ok')",
+                     like, broke);
+}
+
+kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong) {
+    return has_a_row(db,
+                     "SELECT 1 " TRIALS_OF_VARIANT
+                     " AND outcome = 'wrong' AND (evidence = 'measured'"
+                     " OR NOT EXISTS (SELECT 1 " TRIALS_OF_VARIANT
+                     " AND outcome = 'ok' AND evidence = 'measured'))",
+                     like, is_wrong);
 }

@@ -176,3 +176,26 @@ kgen_status kg_choose(kgen_store *store, const kg_template *t, const kg_device *
     return status != KGEN_OK || found ? status
                                       : kg_choose_default(store, t, device, problem, choice);
 }
+
+static kgen_status rank_winners(contest *c, int most, kg_settings *variants, int *count) {
+    kg_record like = {.template_name = c->t->name, .arch = c->device->target.arch};
+    KG_TRY(kg_store_each_winner(c->store, &like, enter, c));
+    for (const rival *r; *count < most && (r = take_best(c));) {
+        kg_settings *next = &variants[*count], *same = variants;
+        KG_TRY(kg_variant_parse(c->t, &c->device->target, c->problem, r->params, next));
+        while (memcmp(same->slots, next->slots, sizeof next->slots) != 0)
+            same++;
+        *count += same == next;
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_nearest_winners(kgen_store *store, const kg_template *t, const kg_device *device,
+                               const kg_settings *problem, int most, kg_settings *variants,
+                               int *count) {
+    contest c = {store, t, device, problem, {0}, NULL};
+    *count = 0;
+    kgen_status status = rank_winners(&c, most, variants, count);
+    kg_arena_free(&c.arena);
+    return status;
+}

@@ -25,6 +25,11 @@ typedef struct {
 kgen_status kg_choose(kgen_store *store, const kg_template *t, const kg_device *device,
                       const kg_settings *problem, kg_choice *choice);
 
+/* The variants that won the nearest shapes, each once, in the order that kg_choose prefers. */
+kgen_status kg_nearest_winners(kgen_store *store, const kg_template *t, const kg_device *device,
+                               const kg_settings *problem, int most, kg_settings *variants,
+                               int *count);
+
 /* The default variant, unless a database knows it to be wrong. */
 kgen_status kg_choose_default(kgen_store *store, const kg_template *t, const kg_device *device,
                               const kg_settings *problem, kg_choice *choice);

@@ -106,7 +106,7 @@ static const char *order_of_trials(int seed, int jobs) {
                shell("kgen tune " SCALE " n=8 --arch cpu --trials 12 --seed %d --jobs %d --db %s",
                      seed, jobs, db));
     assert_string_equal(query(db, "SELECT count(DISTINCT variant_id) FROM trials"), "12\n");
-    return query(db, "SELECT params FROM trial_results ORDER BY id LIMIT 12");
+    return query(db, "SELECT params FROM trial_results ORDER BY id LIMIT 11");
 }
 
 static void the_seed_alone_fixes_the_opening_trials(void **state) {

@@ -14,17 +14,20 @@ void kg_attempt_fail(kg_attempt *attempt, kg_trial_outcome outcome, const char *
 
 kgen_status kg_attempt_inspect(kgen_store *store, const kg_template *t, const kg_target *target,
                                kg_attempt *attempt, kg_footprint *f) {
-    if (attempt->outcome != KG_OUTCOME_OK || target->vendor == KG_VENDOR_CPU)
+    if (attempt->outcome != KG_OUTCOME_OK)
         return KGEN_OK;
     kg_arena arena = {0};
     kgen_status status =
         kg_footprint_compile(&arena, store, t, target, &attempt->variant, attempt->binaries_by, f);
+    if (status == KGEN_OK)
+        status = kg_footprint_behaviour(t, &attempt->variant, f, &attempt->behaviour);
     kg_arena_free(&arena);
     if (status == KGEN_ERROR_COMPILE) {
         kg_attempt_fail(attempt, KG_OUTCOME_COMPILE, "%s", kgen_error_message());
         return KGEN_OK;
     }
-    KG_TRY(status);
+    if (status != KGEN_OK || target->vendor == KG_VENDOR_CPU)
+        return status;
 
     json_t *figures = kg_footprint_json(f);
     size_t length =
@@ -57,6 +60,7 @@ void kg_describe_attempt(const kg_template *t, const kg_device *device, const kg
     kg_record *record = &keys->record;
     bool passed = attempt->outcome == KG_OUTCOME_OK;
     const char *own = device->target.vendor == KG_VENDOR_CPU ? "cpu" : "device";
+    record->inputs = attempt->inputs;
     record->outcome = attempt->outcome;
     record->message = *attempt->message ? attempt->message : NULL;
     record->evidence = device->is_absent ? "estimated" : "measured";

@@ -1,42 +1,36 @@
 #include "tuner/crew.h"
 
-#include <poll.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "tuner/process.h"
+#include "base/clock.h"
 
-/* For compiling, and for starting up and running a slow reference. */
-#define PATIENCE_SECONDS 600.0
-#define FAREWELL_SECONDS 5.0
+/* A kill from outside says nothing of the variant, unless it comes again. */
+enum { ROUNDS = 2 };
 
-struct kg_crew {
-    kg_worker_setup running, compiling;
-    int jobs;
-    double timeout;
-    kg_request problem;
-    kg_process runner, compilers[KG_MAX_JOBS];
-};
+#define COPY_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
 
 kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out) {
-    kg_crew *crew;
-    KG_KEEP(crew, calloc(1, sizeof *crew));
-    kg_worker_setup *setup = &crew->compiling;
-    snprintf(setup->template_name, sizeof setup->template_name, "%s", config->template_name);
-    snprintf(setup->database, sizeof setup->database, "%s", config->database);
-    snprintf(setup->input, sizeof setup->input, "%s", config->input ? config->input : "");
-    snprintf(setup->expected, sizeof setup->expected, "%s",
-             config->expected ? config->expected : "");
-    setup->template_hash = config->t->hash;
-    setup->target = config->device->target;
-    setup->seed = config->seed;
-    setup->will_time = config->will_time;
-    crew->running = *setup;
-    snprintf(crew->running.device, sizeof crew->running.device, "%s",
-             config->device_name ? config->device_name : setup->target.arch);
-    crew->jobs = config->jobs;
-    crew->timeout = config->timeout;
+    kg_worker_setup setup = {.template_hash = config->t->hash,
+                             .target = config->device->target,
+                             .seed = config->seed,
+                             .will_time = config->will_time};
+    COPY_TEXT(setup.template_name, config->template_name);
+    COPY_TEXT(setup.database, config->database);
+    COPY_TEXT(setup.input, config->input);
+    COPY_TEXT(setup.expected, config->expected);
+    KG_TRY(kg_make_scratch_folder(setup.scratch));
+    kg_crew *crew = malloc(sizeof *crew);
+    if (!crew) {
+        kg_remove_folder(setup.scratch);
+        return kg_no_memory();
+    }
+    *crew = (kg_crew){.pool = {config->t, setup, .size = config->jobs},
+                      .setup = setup,
+                      .timeout = config->timeout};
+    COPY_TEXT(crew->setup.device, config->device_name ? config->device_name : setup.target.arch);
     *out = crew;
     return KGEN_OK;
 }
@@ -44,32 +38,48 @@ kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out) {
 void kg_crew_close(kg_crew *crew) {
     if (!crew)
         return;
-    kg_process_stop(&crew->runner, FAREWELL_SECONDS);
-    for (int i = 0; i < crew->jobs; i++)
-        kg_process_stop(&crew->compilers[i], FAREWELL_SECONDS);
+    (crew->is_runner_busy ? kg_process_kill : kg_process_dismiss)(&crew->runner);
+    kg_pool_close(&crew->pool);
+    kg_process_stop(&crew->runner, KG_FAREWELL_SECONDS);
+    kg_remove_folder(crew->setup.scratch);
     free(crew);
 }
 
-static kgen_status expect_success(kg_process *process) {
-    kg_reply reply;
-    kg_process_receive(process, PATIENCE_SECONDS, &reply);
-    return reply.status == KGEN_OK ? KGEN_OK : kg_fail(reply.status, "%s", reply.message);
+static kgen_status await_reply(kg_crew *crew, double seconds, kg_reply *reply, kg_ending *ending) {
+    double deadline = kg_now() + seconds;
+    bool has_news = false;
+    do
+        KG_TRY(kg_pool_work(&crew->pool, &crew->runner, &has_news));
+    while (!has_news && kg_now() < deadline);
+    *ending = has_news ? kg_process_receive(&crew->runner, reply)
+                       : kg_process_give_up(&crew->runner, seconds, reply);
+    return KGEN_OK;
 }
 
-static kgen_status start_if_needed(kg_process *process, const kg_worker_setup *setup) {
-    if (process->id != 0)
-        return KGEN_OK;
-    KG_TRY(kg_process_start(process, setup));
-    return expect_success(process);
+static kgen_status ask_runner(kg_crew *crew, const kg_request *request, double seconds,
+                              kg_reply *reply, kg_ending *ending) {
+    KG_TRY(kg_process_send(&crew->runner, &crew->setup, request));
+    crew->is_runner_busy = true;
+    KG_TRY(await_reply(crew, INFINITY, reply, ending));
+    if (*ending == KG_REPLIED && reply->status != KGEN_OK) /* it never got to the device */
+        return kg_fail(reply->status, "%s", reply->message);
+    if (*ending == KG_REPLIED)
+        KG_TRY(await_reply(crew, seconds, reply, ending));
+    crew->is_runner_busy = false;
+    return KGEN_OK;
 }
 
 static kgen_status brief_runner(kg_crew *crew) {
-    KG_TRY(start_if_needed(&crew->runner, &crew->running));
-    kg_process_send(&crew->runner, &crew->problem);
-    kgen_status status = expect_success(&crew->runner);
-    if (status != KGEN_OK && crew->runner.id == 0) /* it died, so it could not say where */
-        return kg_blame(status, "making the test data or running the reference");
-    return status;
+    kg_reply reply;
+    kg_ending ending = KG_KILLED;
+    for (int round = 0; round < ROUNDS && ending == KG_KILLED; round++)
+        KG_TRY(ask_runner(crew, &crew->problem, KG_PATIENCE_SECONDS, &reply, &ending));
+    if (reply.status == KGEN_OK)
+        return KGEN_OK;
+    kg_set_message("%s", reply.message);
+    if (ending != KG_REPLIED) /* so it could not say where */
+        return kg_blame(reply.status, "making the test data or running the reference");
+    return reply.status;
 }
 
 kgen_status kg_crew_take_problem(kg_crew *crew, const kg_settings *problem) {
@@ -77,63 +87,53 @@ kgen_status kg_crew_take_problem(kg_crew *crew, const kg_settings *problem) {
     return brief_runner(crew);
 }
 
-/* `broken` is the outcome of a device's failure or a worker's death. */
-static kgen_status conclude(kg_process *process, double seconds, kg_trial_outcome broken,
-                            kg_attempt *attempt) {
-    kg_reply reply;
-    kg_ending ending = kg_process_receive(process, seconds, &reply);
-    if (reply.status == KGEN_OK)
-        attempt->outcome = KG_OUTCOME_OK;
-    else if (reply.status == KGEN_ERROR_COMPILE)
-        attempt->outcome = KG_OUTCOME_COMPILE;
-    else if (reply.status == KGEN_ERROR_WRONG)
-        attempt->outcome = KG_OUTCOME_WRONG;
-    else if (reply.status == KGEN_ERROR_DEVICE || reply.status == KGEN_ERROR_SYSTEM)
-        attempt->outcome = ending == KG_TIMED_OUT ? KG_OUTCOME_TIMEOUT : broken;
-    else
-        return kg_fail(reply.status, "%s", reply.message);
-    attempt->time = reply.status == KGEN_OK ? reply.time : (kg_time){0};
-    memcpy(attempt->message, reply.message, sizeof reply.message);
+kgen_status kg_crew_compile(kg_crew *crew, kg_attempt *attempts, int count) {
+    for (int i = 0; i < count; i++)
+        KG_TRY(kg_pool_submit(&crew->pool, &attempts[i]));
+    for (int i = 0; i < count; i++)
+        while (!kg_pool_collect(&attempts[i]))
+            KG_TRY(kg_pool_work(&crew->pool, NULL, NULL));
     return KGEN_OK;
 }
 
-kgen_status kg_crew_compile(kg_crew *crew, kg_attempt *attempts, int count) {
-    struct pollfd sockets[KG_MAX_JOBS];
-    kg_attempt *busy_with[KG_MAX_JOBS] = {NULL};
-    for (int sent = 0, done = 0; done < count;) {
-        for (int job = 0; job < crew->jobs; job++) {
-            kg_process *compiler = &crew->compilers[job];
-            if (!busy_with[job] && sent < count) {
-                busy_with[job] = &attempts[sent++];
-                KG_TRY(start_if_needed(compiler, &crew->compiling));
-                kg_process_send(compiler, &(kg_request){KG_REQUEST_COMPILE,
-                                                        .settings = busy_with[job]->variant});
-            }
-            sockets[job] = (struct pollfd){busy_with[job] ? compiler->socket : -1, POLLIN, 0};
-        }
-        bool all_are_stuck = poll(sockets, (nfds_t)crew->jobs, (int)(PATIENCE_SECONDS * 1e3)) == 0;
-        for (int job = 0; job < crew->jobs; job++) {
-            if (!busy_with[job] || !(sockets[job].revents || all_are_stuck))
-                continue;
-            KG_TRY(conclude(&crew->compilers[job], 1, KG_OUTCOME_COMPILE, busy_with[job]));
-            busy_with[job] = NULL;
-            done++;
-        }
+static kgen_status conclude(const kg_reply *reply, kg_ending ending, kg_attempt *attempt) {
+    kg_trial_outcome outcome;
+    switch (reply->status) {
+    case KGEN_OK:
+        attempt->time = reply->time;
+        return KGEN_OK;
+    case KGEN_ERROR_COMPILE:
+        outcome = KG_OUTCOME_COMPILE;
+        break;
+    case KGEN_ERROR_WRONG:
+        outcome = KG_OUTCOME_WRONG;
+        break;
+    case KGEN_ERROR_SYSTEM: /* no memory for its workspace */
+        outcome = KG_OUTCOME_UNFIT;
+        break;
+    case KGEN_ERROR_DEVICE:
+        outcome = ending == KG_TIMED_OUT ? KG_OUTCOME_TIMEOUT : KG_OUTCOME_CRASH;
+        break;
+    default:
+        return kg_fail(reply->status, "%s", reply->message);
     }
+    kg_attempt_fail(attempt, outcome, "%s", reply->message);
     return KGEN_OK;
 }
 
 kgen_status kg_crew_try(kg_crew *crew, kg_attempt *attempt, bool verify, int samples) {
     if (attempt->outcome != KG_OUTCOME_OK)
         return KGEN_OK;
-    if (crew->runner.id == 0)
-        KG_TRY(brief_runner(crew));
-    kg_request request = {KG_REQUEST_TRY, attempt->variant, verify, samples, ""};
-    if (attempt->binaries_by)
-        snprintf(request.binaries_by, sizeof request.binaries_by, "%s", attempt->binaries_by);
-    kg_process_send(&crew->runner, &request);
-    KG_TRY(conclude(&crew->runner, crew->timeout, KG_OUTCOME_CRASH, attempt));
-    if (attempt->outcome != KG_OUTCOME_OK)
+    kg_request request = {KG_REQUEST_TRY, attempt->variant, .verify = verify, .samples = samples};
+    COPY_TEXT(request.binaries_by, attempt->binaries_by);
+    kg_reply reply;
+    kg_ending ending = KG_KILLED;
+    for (int round = 0; round < ROUNDS && ending == KG_KILLED; round++) {
+        if (crew->runner.id == 0)
+            KG_TRY(brief_runner(crew));
+        KG_TRY(ask_runner(crew, &request, crew->timeout, &reply, &ending));
+    }
+    if (reply.status != KGEN_OK)
         kg_process_stop(&crew->runner, 0);
-    return KGEN_OK;
+    return conclude(&reply, ending, attempt);
 }

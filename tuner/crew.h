@@ -2,10 +2,7 @@
  * Whatever a variant does, it ends as an outcome. A status reports only the crew's own troubles. */
 #pragma once
 
-#include "tuner/attempt.h"
-#include "tuner/protocol.h"
-
-enum { KG_MAX_JOBS = 64 };
+#include "tuner/pool.h"
 
 typedef struct {
     const char *template_name;
@@ -20,8 +17,16 @@ typedef struct {
     bool will_time;
 } kg_crew_config;
 
-typedef struct kg_crew kg_crew;
+typedef struct {
+    kg_pool pool; /* it keeps working during every call below */
+    kg_worker_setup setup;
+    double timeout;
+    kg_request problem;
+    kg_process runner;
+    bool is_runner_busy;
+} kg_crew;
 
+/* Its workers end with the thread that made them. */
 kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out);
 void kg_crew_close(kg_crew *crew);
 

@@ -93,7 +93,7 @@ static kgen_status assess(estimation *e, const kg_attempt *compiled) {
     if (e->has_default && e->tally->trials == 0)
         e->tally->default_time_us = attempt->time.median_us;
     int done = ++e->tally->trials;
-    c->on_trial(c->context, attempt, done, done > e->planned ? done : e->planned);
+    c->on_trial(c->context, attempt, false, done, done > e->planned ? done : e->planned);
     return KGEN_OK;
 }
 
@@ -182,7 +182,7 @@ static kgen_status find_winner(const estimation *e, finalist **winner) {
         if (attempt->passed_on_cpu)
             return KGEN_OK;
         if (attempt->outcome != KG_OUTCOME_OK)
-            c->on_trial(c->context, attempt, e->tally->trials, e->tally->trials);
+            c->on_trial(c->context, attempt, false, e->tally->trials, e->tally->trials);
     }
     *winner = fastest(e, true);
     return KGEN_OK;
@@ -218,6 +218,7 @@ static kgen_status estimate(estimation *e) {
     KG_NEW(&e->arena, e->footprint, 1);
     KG_TRY(rank_on_paper(e));
     KG_TRY(compile_front(e));
+    kg_pool_clear(&e->campaign->crew->pool);
     return crown(e);
 }
 

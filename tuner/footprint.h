@@ -19,6 +19,10 @@ typedef struct {
 kgen_status kg_footprint_on_paper(const kg_template *t, const kg_target *target,
                                   const kg_settings *variant, kg_footprint *footprint);
 
+/* Adds each stage's source, which lives in the arena. */
+kgen_status kg_footprint_generate(kg_arena *arena, const kg_template *t, const kg_target *target,
+                                  const kg_settings *variant, kg_footprint *footprint);
+
 /* Adds the binaries, as kg_store_binary finds them. They live in the arena. */
 kgen_status kg_footprint_build(kg_arena *arena, kgen_store *store, const kg_template *t,
                                const kg_target *target, const kg_settings *variant,
@@ -28,6 +32,10 @@ kgen_status kg_footprint_build(kg_arena *arena, kgen_store *store, const kg_temp
 kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_template *t,
                                  const kg_target *target, const kg_settings *variant,
                                  const char *timed_with, kg_footprint *footprint);
+
+/* Of a built one: equal for variants that launch the same machine code in the same way. */
+kgen_status kg_footprint_behaviour(const kg_template *t, const kg_settings *variant,
+                                   const kg_footprint *footprint, kg_hash *hash);
 
 /* The most of any stage. */
 int kg_footprint_spill_bytes(const kg_footprint *footprint);

@@ -1,16 +1,14 @@
 #include "tuner/process.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "base/clock.h"
 
 static int spawn_worker(pid_t *id, int socket) {
     char *const words[] = {"kgen", KG_WORKER_COMMAND, NULL};
@@ -28,9 +26,10 @@ static int spawn_worker(pid_t *id, int socket) {
     return error;
 }
 
-kgen_status kg_process_start(kg_process *process, const kg_worker_setup *setup) {
+static kgen_status start(kg_process *process, const kg_worker_setup *setup) {
     int ends[2];
     pid_t id;
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that a killed worker's compiler can be waited for */
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return kg_fail(KGEN_ERROR_SYSTEM, "cannot start a worker: %m");
     int error = spawn_worker(&id, ends[1]);
@@ -44,54 +43,58 @@ kgen_status kg_process_start(kg_process *process, const kg_worker_setup *setup) 
     return KGEN_OK;
 }
 
-void kg_process_send(const kg_process *process, const kg_request *request) {
+kgen_status kg_process_send(kg_process *process, const kg_worker_setup *setup,
+                            const kg_request *request) {
+    if (process->id == 0)
+        KG_TRY(start(process, setup));
     send(process->socket, request, sizeof *request, MSG_NOSIGNAL);
+    return KGEN_OK;
 }
 
-/* Until there is a packet, or the other end has closed. */
-static bool wait_for_socket(const kg_process *process, double seconds) {
-    double deadline = kg_now() + seconds;
-    for (;;) {
-        double left = deadline - kg_now();
-        int milliseconds = left > 1 ? 1000 : left > 0 ? (int)(left * 1e3) + 1 : 0;
-        if (poll(&(struct pollfd){process->socket, POLLIN, 0}, 1, milliseconds) > 0)
-            return true;
-        if (left <= 0)
-            return false;
-    }
+void kg_process_kill(const kg_process *process) {
+    if (process->id != 0)
+        kill(-process->id, SIGKILL);
+}
+
+void kg_process_dismiss(const kg_process *process) {
+    if (process->id != 0)
+        shutdown(process->socket, SHUT_WR);
 }
 
 static int end_process(kg_process *process) {
     int ending = 0;
-    kill(-process->id, SIGKILL);
-    while (waitpid(process->id, &ending, 0) < 0 && errno == EINTR) {
+    kg_process_kill(process);
+    waitpid(process->id, &ending, 0);
+    while (waitpid(-process->id, NULL, 0) > 0) {
     }
     close(process->socket);
     *process = (kg_process){0};
     return ending;
 }
 
-kg_ending kg_process_receive(kg_process *process, double seconds, kg_reply *reply) {
-    bool in_time = wait_for_socket(process, seconds);
-    if (in_time && recv(process->socket, reply, sizeof *reply, 0) == sizeof *reply)
+kg_ending kg_process_receive(kg_process *process, kg_reply *reply) {
+    if (recv(process->socket, reply, sizeof *reply, 0) == sizeof *reply)
         return KG_REPLIED;
-    int ending = end_process(process);
+    int ending = end_process(process), number = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
     *reply = (kg_reply){.status = KGEN_ERROR_DEVICE};
-    if (!in_time)
-        snprintf(reply->message, sizeof reply->message, "it did not end within %g s", seconds);
-    else if (WIFSIGNALED(ending))
-        snprintf(reply->message, sizeof reply->message, "the worker died: %s",
-                 strsignal(WTERMSIG(ending)));
+    if (number)
+        snprintf(reply->message, sizeof reply->message, "the worker died: %s", strsignal(number));
     else
         snprintf(reply->message, sizeof reply->message, "the worker exited with status %d",
                  WEXITSTATUS(ending));
-    return in_time ? KG_DIED : KG_TIMED_OUT;
+    return number == SIGKILL || number == SIGTERM || number == SIGINT ? KG_KILLED : KG_DIED;
+}
+
+kg_ending kg_process_give_up(kg_process *process, double seconds, kg_reply *reply) {
+    end_process(process);
+    *reply = (kg_reply){.status = KGEN_ERROR_DEVICE};
+    snprintf(reply->message, sizeof reply->message, "it did not end within %g s", seconds);
+    return KG_TIMED_OUT;
 }
 
 void kg_process_stop(kg_process *process, double seconds) {
     if (process->id == 0)
         return;
-    shutdown(process->socket, SHUT_WR);
-    wait_for_socket(process, seconds);
+    poll(&(struct pollfd){process->socket, POLLIN, 0}, 1, (int)(seconds * 1e3));
     end_process(process);
 }

@@ -16,7 +16,7 @@ struct kg_search {
     kg_ledger ledger;
     kg_opening opening;
     kg_guide guide;
-    bool is_timed, is_exhaustive;
+    bool is_timed, is_exhaustive, is_guided;
     int passed;
 };
 
@@ -55,6 +55,7 @@ static bool pick(kg_search *s, kg_point *point) {
         return take(kg_opening_favourite(&s->opening), point);
     if (is_opening || s->passed < LEAST_PASSED)
         return take(kg_opening_pick(&s->opening), point);
+    s->is_guided = true;
     return kg_guide_pick(&s->guide, point) || take(kg_opening_favourite(&s->opening), point);
 }
 
@@ -89,6 +90,10 @@ int kg_search_leaders(const kg_search *s, kg_point leaders[KG_SEARCH_LEADERS]) {
     for (int i = 0; i < count; i++)
         leaders[i] = best[i]->point;
     return count;
+}
+
+bool kg_search_is_guided(const kg_search *s) {
+    return s->is_guided;
 }
 
 int kg_search_size(const kg_search *s) {

@@ -30,5 +30,8 @@ void kg_search_report(kg_search *search, const kg_point *point, double time);
 enum { KG_SEARCH_LEADERS = 5 };
 int kg_search_leaders(const kg_search *search, kg_point leaders[KG_SEARCH_LEADERS]);
 
+/* Whether any pick so far went by the times. */
+bool kg_search_is_guided(const kg_search *search);
+
 /* How many points there are, tried or not; INT32_MAX if too many to list. */
 int kg_search_size(const kg_search *search);

@@ -1,5 +1,6 @@
 #include "tuner/timer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -119,17 +120,18 @@ static kgen_status take_sample(kg_timer *timer, kg_graph *graph, int dataset, do
 
 static kgen_status measure_set(kg_timer *timer, int dataset, int count, kg_time *time) {
     kg_device *device = timer->session->device;
-    double samples[KG_MAX_SAMPLES];
+    double samples[KG_MAX_SAMPLES], warm_up = 0;
     kg_graph *graph;
     KG_TRY(fill_copies(timer, dataset));
     KG_TRY(device->ops->capture(device, launch_on_each_copy, timer, &graph));
-    kgen_status status = take_sample(timer, graph, dataset, &samples[0]); /* to warm up */
+    kgen_status status = take_sample(timer, graph, dataset, &warm_up);
     for (int i = 0; i < count && status == KGEN_OK; i++)
         status = take_sample(timer, graph, dataset, &samples[i]);
     device->ops->discard(device, graph);
-    if (status == KGEN_OK)
-        *time = kg_summarise(samples, count);
-    return status;
+    KG_TRY(status);
+    *time = kg_summarise(samples, count);
+    time->least_us = fmin(time->least_us, warm_up);
+    return KGEN_OK;
 }
 
 kgen_status kg_timer_measure(kg_timer *timer, const kgen_plan *plan, int dataset, int samples,
@@ -146,6 +148,7 @@ kgen_status kg_timer_measure(kg_timer *timer, const kgen_plan *plan, int dataset
         KG_TRY(measure_set(timer, set, samples, &one));
         done++;
         time->median_us += (one.median_us - time->median_us) / done;
+        time->least_us += (one.least_us - time->least_us) / done;
         time->spread_us += (one.spread_us - time->spread_us) / done;
     }
     return KGEN_OK;
@@ -159,5 +162,5 @@ static int compare_doubles(const void *a, const void *b) {
 kg_time kg_summarise(double *samples, int count) {
     qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
     return (kg_time){(samples[(count - 1) / 2] + samples[count / 2]) / 2,
-                     samples[count - 1 - count / 4] - samples[count / 4], count};
+                     samples[count - 1 - count / 4] - samples[count / 4], count, samples[0]};
 }

@@ -18,5 +18,5 @@ void kg_timer_close(kg_timer *timer);
 kgen_status kg_timer_measure(kg_timer *timer, const kgen_plan *plan, int dataset, int samples,
                              kg_time *time);
 
-/* The median and the interquartile range. Sorts the samples. */
+/* The median, the interquartile range and the least. Sorts the samples. */
 kg_time kg_summarise(double *samples, int count);

@@ -9,15 +9,17 @@ typedef struct {
     kg_crew *stand_in; /* for an absent device: the CPU target with its wave width */
     kgen_store *store;
     kg_db *db;
-    double deadline; /* on kg_now's clock. The first variant is tried even if it has passed. */
-    int max_trials;
+    double deadline; /* on kg_now's clock. The default and the choice are tried even after it. */
+    int max_trials;  /* earlier runs' count too */
+    bool is_fresh;   /* earlier runs' times, crashes and hangs are not taken over */
     const char *binaries_by; /* when checking a stored winner, its compiler; else NULL */
-    void (*on_trial)(void *context, const kg_attempt *attempt, int done, int planned);
+    void (*on_trial)(void *context, const kg_attempt *attempt, bool is_reused, int done,
+                     int planned);
     void *context;
 } kg_campaign;
 
 typedef struct {
-    int trials, failures;
+    int trials, failures, reused;
     bool has_winner;
     kg_attempt winner;
     int winner_spill_bytes; /* of an estimate */

@@ -1,16 +1,22 @@
 /* The worker's side of protocol.h. */
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "runtime/store.h"
 #include "tuner/footprint.h"
 #include "tuner/protocol.h"
 #include "tuner/timer.h"
+#include "tuner/turn.h"
 #include "tuner/verifier.h"
+
+enum { COMPILER_NICENESS = 5 };
 
 typedef struct {
     kg_worker_setup setup;
@@ -49,7 +55,8 @@ static kgen_status take_problem(worker *w, const kg_settings *problem) {
 
 static kgen_status try_variant(worker *w, const kg_request *request, kg_time *time) {
     kgen_plan *plan;
-    kg_loader_clear(&w->session.variants);
+    if (request->verify) /* a newcomer; those that are timed in turn stay loaded */
+        kg_loader_clear(&w->session.variants);
     kg_choice choice = {KG_CHOSEN_FORCED, .variant = request->settings};
     memcpy(choice.timed_with, request->binaries_by, sizeof choice.timed_with);
     KG_TRY(kg_plan_build(&w->session.variants, w->session.t, &choice, &plan));
@@ -60,17 +67,15 @@ static kgen_status try_variant(worker *w, const kg_request *request, kg_time *ti
     return status;
 }
 
-static kgen_status serve(worker *w, const kg_request *request, kg_time *time) {
-    if (request->kind == KG_REQUEST_PROBLEM)
-        return take_problem(w, &request->settings);
-    if (request->kind == KG_REQUEST_TRY)
-        return try_variant(w, request, time);
-    kg_arena arena = {0};
-    kg_footprint unused; /* the binaries stay in the database */
-    kgen_status status = kg_footprint_build(&arena, w->session.store, w->session.t,
-                                            &w->setup.target, &request->settings, NULL, &unused);
-    kg_arena_free(&arena);
-    return status;
+/* The binary stays in the database. */
+static kgen_status compile_stage(const worker *w, kg_arena *arena, const kg_request *request) {
+    const kg_target *target = &w->setup.target;
+    kg_footprint f;
+    kg_bytes binary;
+    bool was_compiled;
+    KG_TRY(kg_footprint_generate(arena, w->session.t, target, &request->settings, &f));
+    return kg_store_binary(w->session.store, arena, &f.units[request->stage], target, NULL, &binary,
+                           &was_compiled);
 }
 
 static bool receive(void *packet, size_t bytes) {
@@ -84,21 +89,52 @@ static bool answer(kgen_status status, kg_time time) {
     return send(KG_WORKER_SOCKET, &reply, sizeof reply, MSG_NOSIGNAL) == sizeof reply;
 }
 
-int kg_worker_main(void) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* variants are expected to crash */
-    fcntl(KG_WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
+static kgen_status serve(worker *w, const kg_request *request, kg_time *time) {
+    kgen_status status;
+    if (request->kind == KG_REQUEST_COMPILE) {
+        kg_arena arena = {0};
+        status = compile_stage(w, &arena, request);
+        kg_arena_free(&arena);
+        return status;
+    }
+    int turn;
+    KG_TRY(kg_turn_take(w->session.device, &turn));
+    answer(KGEN_OK, *time);
+    status = request->kind == KG_REQUEST_PROBLEM ? take_problem(w, &request->settings)
+                                                 : try_variant(w, request, time);
+    if (status == KGEN_OK)
+        status = kg_session_finish(&w->session);
+    kg_turn_end(turn);
+    return status;
+}
 
+static void end_group(int number) {
+    (void)number;
+    kill(0, SIGKILL);
+}
+
+int kg_worker_main(void) {
     worker w = {0};
     if (!receive(&w.setup, sizeof w.setup))
         return 1;
-    kgen_status status = set_up(&w);
+    signal(SIGHUP, end_group);
+    prctl(PR_SET_PDEATHSIG, SIGHUP);
+    if (poll(&(struct pollfd){KG_WORKER_SOCKET, 0, 0}, 1, 0) != 0) /* the tuner is gone already */
+        return 1;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* variants are expected to crash */
+    fcntl(KG_WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
+    setenv("TMPDIR", w.setup.scratch, true);
+    if (!*w.setup.device) /* the running worker must not wait for a core */
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + COMPILER_NICENESS);
+
+    kgen_status readiness = set_up(&w);
     kg_request request;
-    kg_time time = {0};
-    bool is_ready = status == KGEN_OK;
-    while (answer(status, time) && is_ready && receive(&request, sizeof request))
-        status = serve(&w, &request, &time);
+    while (receive(&request, sizeof request)) {
+        kg_time time = {0};
+        kgen_status status = readiness == KGEN_OK ? serve(&w, &request, &time) : readiness;
+        answer(status, time);
+    }
     drop_problem(&w);
     kg_session_close(&w.session);
-    return is_ready ? 0 : 1;
+    return 0;
 }
