@@ -14,6 +14,11 @@ KG_PRINTF(2) char *kg_arena_format(kg_arena *arena, const char *format, ...);
 
 void kg_arena_free(kg_arena *arena);
 
+/* For tdestroy, when a tree's keys belong to an arena. */
+static inline void kg_arena_leave(void *key) {
+    (void)key;
+}
+
 /* Assigns an allocation, or returns from the calling function. */
 #define KG_KEEP(pointer, allocation)                                                               \
     do {                                                                                           \

@@ -1,9 +1,9 @@
-/* From the key=value words of a command line to problems. */
+/* From the key=value words of a command line, and its workload, to problems. */
 #pragma once
 
 #include "cli/cli.h"
 
-enum { CLI_MAX_PROBLEMS = 4096 };
+enum { CLI_MAX_COMBINATIONS = 4096, CLI_MAX_PROBLEMS = 1 << 16 };
 
 typedef struct {
     kg_settings *items;
@@ -12,7 +12,8 @@ typedef struct {
 } cli_problems;
 
 /* Every combination of the values in key=v1,v2. One that lacks a required argument is laid over
- * each of `defaults`. The params of --variant are set as given. */
+ * each of `defaults`. With --workload, each is joined instead to the rows that agree with it, and
+ * frequent problems come first. There is at least one. The params of --variant are set as given. */
 kgen_status cli_expand_problems(const cli_line *line, const kg_template *t, const kg_target *target,
                                 const kg_shapes *defaults, cli_problems *problems);
 

@@ -178,6 +178,12 @@ kgen_status kg_settings_parse(const kg_template *t, const char *text, kg_slots s
     return KGEN_OK;
 }
 
+kgen_status kg_settings_set(const kg_template *t, const char *name, const char *value,
+                            kg_settings *s) {
+    bool seen[KG_MAX_SLOTS + KG_MAX_SCALARS] = {false};
+    return assign(t, name, value, kg_argument_slots(t), seen, s);
+}
+
 /* An inactive param is pinned to its first value, and an inactive option to its default. */
 static kgen_status pin_inactive(const kg_template *t, int slot, kg_settings *s) {
     const kg_variable *v = &t->variables[slot];

@@ -29,6 +29,10 @@ void kg_settings_init(const kg_template *t, const kg_target *target, kg_settings
 kgen_status kg_settings_parse(const kg_template *t, const char *text, kg_slots slots,
                               kg_settings *s);
 
+/* Sets one option, dim or scalar from the whole of `value`. */
+kgen_status kg_settings_set(const kg_template *t, const char *name, const char *value,
+                            kg_settings *s);
+
 /* Gives defaults to the slots that were not given, and checks every value. */
 kgen_status kg_settings_complete(const kg_template *t, kg_slots slots, kg_settings *s);
 
