@@ -6,9 +6,10 @@
 struct kgen_kernel {
     kg_template *t;
     kg_settings options;
-    pthread_mutex_t building; /* guards the loader; known shapes never wait for it */
+    pthread_mutex_t building; /* guards the loader and the log; known shapes never wait for it */
     kg_loader loader;
     kg_plan_cache plans;
+    kg_shape_log log;
 };
 
 static kgen_status bind_kernel(kgen_kernel *kernel, const char *template_name, const char *options,
@@ -16,6 +17,7 @@ static kgen_status bind_kernel(kgen_kernel *kernel, const char *template_name, c
     KG_TRY(kg_template_load(template_name, &kernel->t));
     KG_TRY(kg_device_open(device, &kernel->loader.device));
     const kg_template *t = kernel->t;
+    KG_TRY(kg_shape_log_open(&kernel->log, t, kernel->loader.device));
     kg_settings_init(t, &kernel->loader.device->target, &kernel->options);
     KG_TRY(kg_settings_parse(t, options, t->options, &kernel->options));
     return kg_settings_complete(t, t->options, &kernel->options);
@@ -44,6 +46,7 @@ void kgen_kernel_close(kgen_kernel *kernel) {
     if (!kernel)
         return;
     kg_plan_cache_destroy(&kernel->plans);
+    kg_shape_log_close(&kernel->log);
     kg_loader_clear(&kernel->loader);
     kg_device_close(kernel->loader.device);
     kg_template_free(kernel->t);
@@ -52,10 +55,12 @@ void kgen_kernel_close(kgen_kernel *kernel) {
 }
 
 static kgen_status build_plan(kgen_kernel *kernel, const int64_t *dims, size_t count,
-                              kgen_plan **plan) {
+                              kgen_plan **plan, kg_logged_shape **logged) {
     /* Another thread may have built it while this one waited. */
-    if ((*plan = kg_plan_cache_find(&kernel->plans, dims, count)))
+    if ((*plan = kg_plan_cache_find(&kernel->plans, dims, count))) {
+        *logged = (*plan)->logged;
         return KGEN_OK;
+    }
     const kg_template *t = kernel->t;
     kg_settings problem = kernel->options;
     for (size_t i = 0; i < count; i++) {
@@ -64,8 +69,14 @@ static kgen_status build_plan(kgen_kernel *kernel, const int64_t *dims, size_t c
     }
     kg_choice choice;
     KG_TRY(kg_problem_complete(t, &problem));
-    KG_TRY(kg_choose(kernel->loader.store, t, kernel->loader.device, &problem, &choice));
+    kgen_status status =
+        kg_choose(kernel->loader.store, t, kernel->loader.device, &problem, &choice);
+    /* A shape that nothing can serve needs tuning most of all. */
+    if (status != KGEN_OK || choice.how != KG_CHOSEN_EXACT || choice.is_estimate)
+        *logged = kg_shape_log_find(&kernel->log, t, &problem);
+    KG_TRY(status);
     KG_TRY(kg_plan_build(&kernel->loader, t, &choice, plan));
+    (*plan)->logged = *logged;
     kg_plan_cache_add(&kernel->plans, dims, count, *plan);
     return KGEN_OK;
 }
@@ -80,10 +91,16 @@ kgen_status kgen_plan_open(kgen_kernel *kernel, const int64_t *dims, size_t dim_
     if (dim_count > (size_t)(t->dims.end - t->dims.first))
         return kg_invalid("%s has %d dims, not %zu", t->name, t->dims.end - t->dims.first,
                           dim_count);
-    if ((*plan = kg_plan_cache_find(&kernel->plans, dims, dim_count)))
+    if ((*plan = kg_plan_cache_find(&kernel->plans, dims, dim_count))) {
+        if ((*plan)->logged)
+            kg_shape_log_count(&kernel->log, (*plan)->logged);
         return KGEN_OK;
+    }
+    kg_logged_shape *logged = NULL;
     pthread_mutex_lock(&kernel->building);
-    kgen_status status = build_plan(kernel, dims, dim_count, plan);
+    kgen_status status = build_plan(kernel, dims, dim_count, plan, &logged);
     pthread_mutex_unlock(&kernel->building);
+    if (logged)
+        kg_shape_log_count(&kernel->log, logged);
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "runtime/choice.h"
 #include "runtime/pipeline.h"
+#include "runtime/shape_log.h"
 
 typedef struct {
     kg_pipeline pipeline;
@@ -13,6 +14,7 @@ typedef struct {
 
 struct kgen_plan {
     atomic_int references;
+    kg_logged_shape *logged; /* if the log is on and this is no exact, measured winner */
     const kg_template *t;
     uint32_t required, allowed; /* a bit for each tensor */
     kg_launcher chosen;

@@ -51,6 +51,7 @@ static void planning_again_and_launching_allocate_nothing(void **state) {
     kgen_kernel *kernel;
     kgen_plan *plan;
     int64_t n = 4;
+    setenv("KGEN_SHAPE_LOG", scratch_path("shapes.csv"), 1); /* the second call writes a row */
     assert_ok(kgen_store_open(&store));
     assert_ok(kgen_kernel_open(store, SCALE, NULL, "cpu", &kernel));
     allocations = 0;

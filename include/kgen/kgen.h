@@ -92,7 +92,10 @@ typedef struct kgen_plan kgen_plan;
  * binary, else compiles one. Dims past `dim_count` take their defaults.
  *
  * The first call for a shape may read a database, compile and load code, so make it outside graph
- * capture. The kernel remembers up to 4096 recent shapes, and answers those from a hash table. */
+ * capture. The kernel remembers up to 4096 recent shapes, and answers those from a hash table.
+ *
+ * If $KGEN_SHAPE_LOG named a file when the kernel was opened, calls for a shape with no exact,
+ * measured winner are counted there, for `kgen tune --workload`. */
 KGEN_API kgen_status kgen_plan_open(kgen_kernel *kernel, const int64_t *dims, size_t dim_count,
                                     kgen_plan **plan);
 
