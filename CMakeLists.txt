@@ -4,6 +4,7 @@ project(kgen VERSION 0.1.0 LANGUAGES C)
 option(KGEN_TESTS "Build the tests (needs cmocka)" OFF)
 option(KGEN_WERROR "Treat warnings as errors" OFF)
 option(KGEN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KGEN_FUZZ "Build only the fuzzers (needs Clang)" OFF)
 option(KGEN_STATIC_DEPENDENCIES "Link the libraries that kgen uses statically" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -18,7 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra $<$<BOOL:${KGEN_WERROR}>:-Werror>)
-if(KGEN_SANITIZE)
+if(KGEN_SANITIZE OR KGEN_FUZZ)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
 endif()
@@ -41,6 +42,11 @@ find_path(KGEN_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 include(cmake/Embed.cmake)
 kgen_embed(${PROJECT_BINARY_DIR}/embedded.c)
+
+if(KGEN_FUZZ)
+    include(tests/fuzz/Fuzzers.cmake)
+    return()
+endif()
 
 # The runtime, with its internals in view for the command and the tests.
 file(GLOB runtime_sources CONFIGURE_DEPENDS base/*.c gen/*.c backend/*.c db/*.c runtime/*.c)

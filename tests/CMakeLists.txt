@@ -7,6 +7,11 @@ target_link_libraries(kgen_test_support PUBLIC kgen_tools kgen_objects ${KGEN_CM
 add_executable(write_sources write_sources.c)
 target_link_libraries(write_sources PRIVATE kgen_test_support kgen_objects)
 
+# Only compiled, so that they keep up with the code and the analyser knows their flags.
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz/*.c)
+add_library(kgen_fuzzers OBJECT ${fuzzer_sources})
+target_link_libraries(kgen_fuzzers PRIVATE kgen_objects)
+
 # A damaged binary can ask for more memory than there is, which must fail as malloc does. And
 # LeakSanitizer can crash on the thread-local storage of a kernel that has been unloaded.
 set(asan_options allocator_may_return_null=1:intercept_tls_get_addr=0)
