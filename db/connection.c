@@ -4,13 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 
 #define APPLICATION_ID 1801938286 /* "kgen" */
 #define FORMAT_VERSION 1
 #define QUOTE(value) #value
 #define TEXT_OF(value) QUOTE(value)
 
-enum { BUSY_MILLISECONDS = 60000 };
+enum { BUSY_SECONDS = 60, LONGEST_NAP_MICROSECONDS = 4000 };
 
 extern const char kg_schema_sql[];
 
@@ -117,6 +120,18 @@ static char *uri_of(const char *path, kg_db_mode mode) {
     return sqlite3_str_finish(uri);
 }
 
+/* SQLite's own naps grow to 100 ms, so whoever has waited longest is least likely to go next, and
+ * the file often stands idle. */
+static int wait_for_lock(void *context, int naps) {
+    kg_db *db = context;
+    if (naps == 0)
+        db->waiting_since = kg_now();
+    unsigned nap;
+    sqlite3_randomness(sizeof nap, &nap);
+    usleep(nap % LONGEST_NAP_MICROSECONDS);
+    return kg_now() - db->waiting_since < BUSY_SECONDS;
+}
+
 static kgen_status open_file(kg_db *db, kg_db_mode mode) {
     /* A reader that may write can roll back what a killed writer left. SQLite falls back to
      * reading only where it must. */
@@ -131,7 +146,7 @@ static kgen_status open_file(kg_db *db, kg_db_mode mode) {
         sqlite3_open_v2(uri, &db->sql, access[mode] | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
     sqlite3_free(uri);
     KG_TRY(kg_db_status(db, result));
-    sqlite3_busy_timeout(db->sql, BUSY_MILLISECONDS);
+    sqlite3_busy_handler(db->sql, wait_for_lock, db);
 
     bool is_blank;
     KG_TRY(check_format(db, &is_blank));

@@ -7,6 +7,7 @@
 
 struct kg_db {
     sqlite3 *sql;
+    double waiting_since; /* for a lock */
     char path[];
 };
 

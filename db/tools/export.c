@@ -13,11 +13,12 @@
 #define COMPARABLE                                                                                 \
     "(SELECT *, max(id) FROM"                                                                      \
     " (SELECT *, template_hash || inputs = first_value(template_hash || inputs) OVER"              \
-    "   (PARTITION BY " PROBLEM_ON_DEVICE " ORDER BY is_winner DESC, id DESC) AS is_comparable"    \
+    "   (PARTITION BY " PROBLEM_ON_DEVICE " ORDER BY is_winner DESC, id DESC) AS is_comparable,"   \
+    "  min(id) OVER (PARTITION BY " PROBLEM_ON_DEVICE ", params, template_hash) AS first_id"       \
     "  FROM " MATCHING " WHERE evidence = 'measured')"                                             \
     " WHERE is_comparable GROUP BY " PROBLEM_ON_DEVICE ", params)"
 
-#define AS_JSON(trials)                                                                            \
+#define AS_JSON(trials, order)                                                                     \
     "SELECT json_object('template', template, 'args', json_patch(dims, options), 'arch', arch,"    \
     " 'device', model, 'multiprocessors', multiprocessors, 'variant', json(params),"               \
     " 'outcome', outcome, 'winner', json(CASE WHEN is_winner THEN 'true' ELSE 'false' END),"       \
@@ -25,13 +26,14 @@
     " 'default_time_us', default_time_us, 'evidence', evidence, 'verified', verified,"             \
     " 'compiler', compiler, 'template_hash', template_hash, 'inputs', inputs,"                     \
     " 'created', created, 'uid', uid, 'resources', json(resources), 'message', message)"           \
-    " FROM " trials " ORDER BY " PROBLEM_ON_DEVICE ", id"
+    " FROM " trials " ORDER BY " PROBLEM_ON_DEVICE ", " order
 
 kgen_status kg_db_export(kg_db *db, const kg_export_filter *filter, kg_export_visitor *visit,
                          void *context) {
     sqlite3_stmt *row;
-    KG_TRY(
-        kg_db_prepare(db, filter->only_comparable ? AS_JSON(COMPARABLE) : AS_JSON(MATCHING), &row));
+    KG_TRY(kg_db_prepare(
+        db, filter->only_comparable ? AS_JSON(COMPARABLE, "first_id") : AS_JSON(MATCHING, "id"),
+        &row));
     kg_db_bind_text(row, ":name", filter->template_name);
     kg_db_bind_text(row, ":arch", filter->arch);
     sqlite3_bind_int(row, sqlite3_bind_parameter_index(row, ":only_winners"), filter->only_winners);

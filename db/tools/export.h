@@ -14,6 +14,6 @@ typedef struct {
 /* The text lasts only as long as the call, and need not be valid UTF-8. */
 typedef kgen_status kg_export_visitor(void *context, const char *json);
 
-/* The trials of one problem on one device come together, in the order that they were made. */
+/* The trials of one problem on one device come together, in the order first tried. */
 kgen_status kg_db_export(kg_db *db, const kg_export_filter *filter, kg_export_visitor *visit,
                          void *context);
