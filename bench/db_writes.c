@@ -31,7 +31,7 @@ static kgen_status write_rounds(const char *path, int process, int pause_ms, dur
                                     "compiler",
                                     .evidence = "measured",
                                     .verified = "device",
-                                    .time = {1}};
+                                    .time.median_us = 1};
     kg_db *db;
     uint64_t random = (uint64_t)process;
     KG_TRY(kg_db_open(path, KG_DB_WRITE, &db));
