@@ -10,6 +10,9 @@
 #include <sys/stat.h>
 
 #include "cli/csv.h"
+#include "gen/document.h"
+
+#define DIGITS "0123456789"
 
 enum { ABSENT = -1, MAX_LISTED = 16 };
 
@@ -140,14 +143,19 @@ static kgen_status take_header(const cli_csv_row *header, void *context) {
     return KGEN_OK;
 }
 
-/* pandas writes 4096.0 if a column has a gap. 4.000 stays, since it may mean 4000. */
-static const char *without_zero_fraction(const char *cell, char room[KG_MAX_NAME + 1]) {
-    size_t digits = strspn(cell, "-0123456789");
-    if (digits == 0 || digits > KG_MAX_NAME ||
-        (strcmp(cell + digits, ".0") != 0 && strcmp(cell + digits, ".00") != 0))
+/* pandas writes 4096.0, and NumPy 4.096000e+03. Forms that may hide another number stay, to be
+ * refused: 4.000 may mean 4000, and a spreadsheet rounds 4096 to 4.1E+03. */
+static const char *as_whole_number(const char *cell, char room[KG_MAX_NAME + 1]) {
+    size_t whole_digits = strspn(cell, DIGITS);
+    const char *rest = cell + whole_digits;
+    size_t decimals = *rest == '.' ? strspn(rest + 1, DIGITS) : 0;
+    bool has_exponent = strpbrk(rest, "eE") != NULL;
+    double value;
+    if (whole_digits == 0 || (!has_exponent && (decimals == 0 || decimals > 2)) ||
+        !kg_parse_real(cell, &value) || value != floor(value) || value >= 0x1p53)
         return cell;
-    snprintf(room, KG_MAX_NAME + 1, "%.*s", (int)digits, cell);
-    return room;
+    int length = snprintf(room, KG_MAX_NAME + 1, "%.0f", value);
+    return (size_t)length <= whole_digits + decimals ? room : cell;
 }
 
 static kgen_status read_count(const char *text, uint64_t *count) {
@@ -162,7 +170,7 @@ static kgen_status read_count(const char *text, uint64_t *count) {
 static kgen_status read_cell(const reading *r, int column, const char *cell, kg_settings *given,
                              uint64_t *count) {
     char room[KG_MAX_NAME + 1];
-    cell = without_zero_fraction(cell, room);
+    cell = as_whole_number(cell, room);
     if (column == r->own.count)
         return read_count(cell, count);
     if (column == r->own.arguments)

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "cli/csv.h"
-#include "tests/support/support.h"
+#include "tests/support/manifests.h"
 
 static const char *seen;
 static bool with_lines;
@@ -31,13 +31,6 @@ static kgen_status read_path(const char *path) {
 
 static kgen_status read_text(const char *text) {
     return read_path(scratch_file("table.csv", text));
-}
-
-static char *times(const char *part, int count) {
-    char *text = kg_arena_array(&test_arena, strlen(part) * (size_t)count + 1, 1), *at = text;
-    for (int i = 0; i < count; i++)
-        at = stpcpy(at, part);
-    return text;
 }
 
 static void each_way_of_saving_reads_alike(void **state) {
@@ -95,16 +88,16 @@ static void bad_tables_are_refused_by_cause(void **state) {
         {"1,2\n3,4\n", "table.csv:1: '1' is not m"},
         {"m,n\n1,024,2\n", "table.csv:2: this row has 3 cells, and the header has 2"},
         {"m,n\n1,\"2\n3,4\n", "table.csv:2: a quote is never closed"},
-        {text_of("%sm\n", times("title\n", CLI_CSV_MAX_TITLE_ROWS + 1)), "'title' is not m"},
-        {times("m,", CLI_CSV_MAX_COLUMNS + 1), "more than 256 columns"},
-        {times("m", CLI_CSV_MAX_ROW_BYTES + 1), "a row has more than 65536 bytes"},
-        {text_of("m\n\"%s", times("\n", CLI_CSV_MAX_ROW_BYTES)), "is a quote left open?"},
-        {times("\n", CLI_CSV_MAX_LINES + 1), "more than 4194304 lines"},
+        {text_of("%sm\n", repeated("title\n", CLI_CSV_MAX_TITLE_ROWS + 1)), "'title' is not m"},
+        {repeated("m,", CLI_CSV_MAX_COLUMNS + 1), "more than 256 columns"},
+        {repeated("m", CLI_CSV_MAX_ROW_BYTES + 1), "a row has more than 65536 bytes"},
+        {text_of("m\n\"%s", repeated("\n", CLI_CSV_MAX_ROW_BYTES)), "is a quote left open?"},
+        {repeated("\n", CLI_CSV_MAX_LINES + 1), "more than 4194304 lines"},
     };
     for (int i = 0; i < KG_COUNT(cases); i++)
         assert_fails(read_text(cases[i][0]), KGEN_ERROR_INVALID, cases[i][1]);
-    assert_ok(read_text(times("m,", CLI_CSV_MAX_COLUMNS)));
-    assert_ok(read_text(text_of("m\n%s", times("x", CLI_CSV_MAX_ROW_BYTES))));
+    assert_ok(read_text(repeated("m,", CLI_CSV_MAX_COLUMNS)));
+    assert_ok(read_text(text_of("m\n%s", repeated("x", CLI_CSV_MAX_ROW_BYTES))));
 
     assert_ok(kg_file_write(scratch_path(""), "wide.csv", (kg_bytes){"\xff\xfem\0\n\0", 6}));
     assert_fails(read_path(scratch_path("wide.csv")), KGEN_ERROR_INVALID, "UTF-16");

@@ -51,6 +51,7 @@ static void tables_of_other_tools_are_taken_as_they_are(void **state) {
         "gfx,cu_num,M,N,K,kernelId,Tile,us,kernelName\ngfx950,256,1,512,64,21,7,5.4,_ZN5a\n"
         "gfx950,256,8,32,128,3,0,1e3,a<1;2>\n",
         ",k,n,m\n0,64.0,512.0,1.0\n1,128.00,32,8\n",
+        "m,n,k\n1E+00,5.12E+02,6.4000e+01\n8,32,128\n",
         "Shapes, by layer\n K ;\"N\";m\n64;512;1\n128;32;8\n",
     };
     for (int i = 0; i < KG_COUNT(files); i++)
@@ -121,6 +122,8 @@ static void a_bad_row_is_named(void **state) {
     static const char *const cases[][2] = {
         {"m,n,k\n1,2,3\n\n1,x,3\n", "w.csv:4: column 2: n=x is not allowed"},
         {"m,n,k\n1,2,4.000\n", "w.csv:2: column 3: k=4.000 is not allowed"},
+        {"m,n,k\n1,2,4.1E+03\n", "column 3: k=4.1E+03 is not allowed"},
+        {"m,n,k\n1,2,2.5\n", "column 3: k=2.5 is not allowed"},
         {"m,n,k\n1,2,\"4,096\"\n", "column 3: k=4,096 is not allowed"},
         {"m,n,k\n1,2,3 dtype=f32\n", "column 3: k=3 dtype=f32 is not allowed"},
         {"m,n,k\n1,2\n", "w.csv:2: shapes needs a value for 'k', in a column or as k=VALUE"},
