@@ -70,11 +70,9 @@ static kgen_status sort_tensor(sorted *s, side file, const kg_named_tensor *tens
 
 static kgen_status sort_file(kg_arena *arena, sorted *s, side file) {
     const char *path = s->paths[file];
-    kg_bytes bytes;
     kg_named_tensor *tensors;
     int count;
-    KG_TRY(kg_file_read(arena, path, SIZE_MAX / 4, &bytes));
-    KG_TRY(kg_safetensors_parse(arena, path, bytes, &tensors, &count));
+    KG_TRY(kg_safetensors_read(arena, path, &tensors, &count));
     for (int i = 0; i < count; i++)
         if (sort_tensor(s, file, &tensors[i]) != KGEN_OK)
             return kg_blame(KGEN_ERROR_INVALID, "%s", path);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "tuner/replace.h"
 
@@ -71,15 +72,20 @@ static kgen_status read_entries(kg_arena *arena, json_t *header, kg_bytes body,
     return KGEN_OK;
 }
 
+static kgen_status check_length(const char *path, uint64_t length, size_t file_size) {
+    if (file_size < sizeof length || length > file_size - sizeof length)
+        return kg_invalid("%s is not a safetensors file, or is cut short", path);
+    if (length > KG_MAX_HEADER_BYTES)
+        return kg_invalid("%s has a header over the limit of %d bytes", path, KG_MAX_HEADER_BYTES);
+    return KGEN_OK;
+}
+
 kgen_status kg_safetensors_parse(kg_arena *arena, const char *path, kg_bytes file,
                                  kg_named_tensor **tensors, int *count) {
     uint64_t length = UINT64_MAX;
     if (file.size >= sizeof length)
         memcpy(&length, file.data, sizeof length);
-    if (file.size < sizeof length || length > file.size - sizeof length)
-        return kg_invalid("%s is not a safetensors file, or is cut short", path);
-    if (length > KG_MAX_HEADER_BYTES)
-        return kg_invalid("%s has a header over the limit of %d bytes", path, KG_MAX_HEADER_BYTES);
+    KG_TRY(check_length(path, length, file.size));
     json_error_t error;
     json_t *header = json_loadb(file.data + sizeof length, length, JSON_REJECT_DUPLICATES, &error);
     size_t skipped = sizeof length + length;
@@ -90,6 +96,22 @@ kgen_status kg_safetensors_parse(kg_arena *arena, const char *path, kg_bytes fil
             : kg_invalid("bad header: %s", header ? "it is not a JSON object" : error.text);
     json_decref(header);
     return status == KGEN_OK ? KGEN_OK : kg_blame(status, "%s", path);
+}
+
+/* The length is checked first, so that a large file of another kind is not read. */
+kgen_status kg_safetensors_read(kg_arena *arena, const char *path, kg_named_tensor **tensors,
+                                int *count) {
+    struct stat about;
+    FILE *start = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rbe") : NULL;
+    if (start) {
+        uint64_t length;
+        bool has_length = fread(&length, sizeof length, 1, start) == 1;
+        fclose(start);
+        KG_TRY(check_length(path, has_length ? length : UINT64_MAX, (size_t)about.st_size));
+    }
+    kg_bytes file;
+    KG_TRY(kg_file_read(arena, path, SIZE_MAX / 4, &file));
+    return kg_safetensors_parse(arena, path, file, tensors, count);
 }
 
 static json_t *describe(const kg_layout *layout, size_t offset) {

@@ -15,4 +15,7 @@ typedef struct {
 kgen_status kg_safetensors_parse(kg_arena *arena, const char *path, kg_bytes file,
                                  kg_named_tensor **tensors, int *count);
 
+kgen_status kg_safetensors_read(kg_arena *arena, const char *path, kg_named_tensor **tensors,
+                                int *count);
+
 kgen_status kg_safetensors_write(const char *path, const kg_named_tensor *tensors, int count);
