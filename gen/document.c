@@ -160,6 +160,11 @@ static kgen_status read_stream(reader *r, const kg_node **root) {
 kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text,
                               const kg_node **root) {
     reader r = {.arena = arena, .file = file, .text = text};
+    /* libyaml compares each with all the others before it gives any event. */
+    const char *directive = memmem(text.data, text.size, "\n%TAG", 5);
+    if (directive)
+        return kg_invalid("%s:%zu: YAML's %%TAG is not supported", file,
+                          line_at(&r, (size_t)(directive - text.data) + 1));
     if (!yaml_parser_initialize(&r.parser))
         return kg_no_memory();
     yaml_parser_set_input_string(&r.parser, (const unsigned char *)text.data, text.size);

@@ -31,6 +31,7 @@ static void faults_of_yaml(void **state) {
         {"\nlet: {a: n ? 1 : 2}", 2, "put quotes around a value that contains ': '"},
         {"let:\n  a: 1\n  A: 2", 3, "'A' is given twice"},
         {"let:\n  a: &x 1\n  b: *x", 3, "aliases are not supported"},
+        {"%TAG !a! a\n%TAG !b! b\n---", 2, "%TAG is not supported"},
         {"let:\n\ta: 1", 2, "indent with spaces, not tabs"},
         {"summary:\xC2\xA0x\nlet: {}", 2, "line 1 has a no-break space"},
         {"let:\n  a: \"1\\0 + 2\"", 2, "zero byte"},
