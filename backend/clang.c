@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "backend/compiler.h"
+#include "backend/diagnostics.h"
 #include "backend/library.h"
 
 /* Device code puns types freely, and no pair of operations may fuse behind the reference's back. */
@@ -30,7 +31,7 @@
 
 #define OUTPUT_NAME "kgen_variant.out"
 
-enum { MAX_BINARY_BYTES = 1 << 28, FIRST_WITH_GFX950 = 20 };
+enum { MAX_BINARY_BYTES = 1 << 28, LOG_BYTES = 1 << 20, FIRST_WITH_GFX950 = 20 };
 
 static pthread_once_t asked = PTHREAD_ONCE_INIT, tried_for_amd = PTHREAD_ONCE_INIT;
 static kg_outcome outcome, amd_outcome;
@@ -38,7 +39,7 @@ static const char *program;
 static char host_identity[KG_IDENTITY_BYTES], amd_identity[KG_IDENTITY_BYTES];
 
 /* Runs in `folder`, so that no path of this machine reaches a binary or a message. */
-static kgen_status run(const char *const *words, const char *folder, char log[KG_MESSAGE_BYTES]) {
+static kgen_status run(const char *const *words, const char *folder, char *log, size_t log_bytes) {
     int output = memfd_create("kgen-log", MFD_CLOEXEC);
     if (output < 0)
         return kg_fail(KGEN_ERROR_SYSTEM, "cannot make a log for Clang: %m");
@@ -54,13 +55,18 @@ static kgen_status run(const char *const *words, const char *folder, char log[KG
     int ending = 0;
     while (!error && waitpid(child, &ending, 0) < 0 && errno == EINTR) {
     }
-    ssize_t length = pread(output, log, KG_MESSAGE_BYTES - 1, 0);
+    ssize_t length = pread(output, log, log_bytes - 1, 0);
     log[length > 0 ? length : 0] = '\0';
     close(output);
+    if (error == ENOMEM || error == EAGAIN)
+        return kg_fail(KGEN_ERROR_SYSTEM, "cannot start %s: %s", words[0], strerror(error));
     if (error)
         return kg_fail(KGEN_ERROR_UNAVAILABLE,
                        "Clang is needed (install it, or set KGEN_CLANG): %s: %s", words[0],
                        strerror(error));
+    if (WIFSIGNALED(ending))
+        return kg_fail(KGEN_ERROR_SYSTEM, "%s was ended by a signal: %s", words[0],
+                       strsignal(WTERMSIG(ending)));
     return ending == 0 ? KGEN_OK : kg_fail(KGEN_ERROR_COMPILE, "%s", log);
 }
 
@@ -71,7 +77,8 @@ static kgen_status find_program(char log[KG_MESSAGE_BYTES]) {
     kgen_status status = KGEN_ERROR_UNAVAILABLE;
     for (const char *const *name = chosen[0] ? chosen : usual; *name && status != KGEN_OK; name++) {
         program = *name;
-        status = run((const char *const[]){program, "-dumpversion", NULL}, "/", log);
+        status =
+            run((const char *const[]){program, "-dumpversion", NULL}, "/", log, KG_MESSAGE_BYTES);
     }
     return status;
 }
@@ -101,7 +108,7 @@ static void try_for_amd(void) {
     char log[KG_MESSAGE_BYTES];
     const char *const words[] = {program, AMD_FLAGS, "--offload-arch=gfx950", "/dev/null", "-o",
                                  "-",     NULL};
-    kgen_status status = run(words, "/", log);
+    kgen_status status = run(words, "/", log, KG_MESSAGE_BYTES);
     if (status != KGEN_OK)
         status = kg_fail(KGEN_ERROR_UNAVAILABLE,
                          "%s cannot build for gfx950 (KGEN_CLANG names another): %.*s", program,
@@ -127,12 +134,14 @@ static kgen_status build(kg_arena *arena, const char *folder, const kg_unit *uni
                          const kg_target *target, kg_bytes *binary) {
     for (int i = 0; i < unit->file_count; i++)
         KG_TRY(kg_file_write(folder, unit->files[i].name, unit->files[i].text));
-    char log[KG_MESSAGE_BYTES], architecture[48];
+    char *log, architecture[48];
+    KG_NEW(arena, log, LOG_BYTES);
     snprintf(architecture, sizeof architecture, "--offload-arch=%s", target->arch);
     const char *stub = unit->files[0].name, *path;
     const char *const host[] = {program, HOST_FLAGS, stub, "-lm", "-o", OUTPUT_NAME, NULL};
     const char *const amd[] = {program, AMD_FLAGS, architecture, stub, "-o", OUTPUT_NAME, NULL};
-    KG_TRY(run(target->vendor == KG_VENDOR_AMD ? amd : host, folder, log));
+    kgen_status status = run(target->vendor == KG_VENDOR_AMD ? amd : host, folder, log, LOG_BYTES);
+    KG_TRY(status == KGEN_ERROR_COMPILE ? kg_report_log(unit, target, log) : status);
     KG_KEEP(path, kg_arena_format(arena, "%s/" OUTPUT_NAME, folder));
     return kg_file_read(arena, path, MAX_BINARY_BYTES, binary);
 }
@@ -154,7 +163,7 @@ static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target
         return kg_fail(KGEN_ERROR_SYSTEM, "cannot make the folder %s: %m", folder);
     kgen_status status = build(arena, folder, unit, target, binary);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    return kg_compile_status(status, unit, target);
+    return status;
 }
 
 const kg_compiler kg_clang_host = {identify_for_host, compile, ".so"};

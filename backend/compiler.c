@@ -8,13 +8,6 @@ const kg_compiler *kg_compiler_for(const kg_target *target) {
     return target->vendor == KG_VENDOR_CPU ? &kg_clang_host : &kg_nvrtc;
 }
 
-kgen_status kg_compile_status(kgen_status status, const kg_unit *unit, const kg_target *target) {
-    if (status == KGEN_ERROR_COMPILE)
-        kg_set_message("%s does not compile for %s:\n%s", unit->entry, target->arch,
-                       kgen_error_message());
-    return status;
-}
-
 void kg_compiler_identity(const char *version, const char *const *flags,
                           char identity[KG_IDENTITY_BYTES]) {
     kg_hash hash = {""};

@@ -22,9 +22,6 @@ bool kg_hiprtc_knows(const kg_target *target);
 #define KG_AMD_FLAGS                                                                               \
     "-std=c++17", "-O3", "-mcode-object-version=5", "-fno-strict-aliasing", "-Wno-pass-failed"
 
-/* Passes a status on, and puts what was being compiled before a compiler's log. */
-kgen_status kg_compile_status(kgen_status status, const kg_unit *unit, const kg_target *target);
-
 enum { KG_IDENTITY_BYTES = 128 };
 
 /* Writes "VERSION #HASH". The flags end with NULL. */

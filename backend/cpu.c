@@ -14,6 +14,7 @@ struct kg_function {
     int file; /* kept open: the loader knows a library by its path, which holds this number */
     void *library;
     kgen_cpu_entry *entry;
+    kgen_cpu_own_shared *own_shared;
 };
 
 struct kg_graph {
@@ -41,7 +42,9 @@ static kgen_status open_library(kg_bytes binary, const char *entry, kg_function 
         return kg_fail(KGEN_ERROR_SYSTEM, "cannot load %s: %m", entry);
     snprintf(path, sizeof path, "/proc/self/fd/%d", f->file);
     f->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    void *address = f->library ? dlsym(f->library, "kgen_run_thread") : NULL;
+    void *address = f->library ? dlsym(f->library, "kgen_own_shared") : NULL;
+    memcpy(&f->own_shared, &address, sizeof address);
+    address = f->library ? dlsym(f->library, "kgen_run_thread") : NULL;
     memcpy(&f->entry, &address, sizeof address);
     return address ? KGEN_OK : kg_fail(KGEN_ERROR_DEVICE, "cannot load %s: %s", entry, dlerror());
 }
@@ -61,8 +64,8 @@ static kgen_status cpu_load(kg_device *device, kg_bytes binary, const char *entr
 static kgen_status cpu_launch(kg_device *device, const kg_function *f, const kg_geometry *geometry,
                               void **args, void *stream) {
     (void)stream;
-    return kg_cpu_run_grid(
-        &(kg_cpu_launch){f->entry, args, geometry, device->target.wave, device->order_seed});
+    return kg_cpu_run_grid(&(kg_cpu_launch){f->entry, args, geometry, device->target.wave,
+                                            device->order_seed, f->own_shared});
 }
 
 static kgen_status cpu_enter(kg_device *device) {

@@ -18,7 +18,7 @@ typedef struct {
     thread_state state;
     int stack;
     kgen_cpu_scope scope; /* from here on: the meeting that it waits at */
-    unsigned long long value;
+    unsigned long long value, lanes;
     const char *file;
     int line;
 } thread;
@@ -51,6 +51,7 @@ static const kgen_cpu_wave *meet(kgen_cpu_block *view, kgen_cpu_scope scope,
     self->state = WAITING;
     self->scope = scope;
     self->value = value;
+    self->lanes = view->lanes;
     self->file = file;
     self->line = line;
     kg_fiber_switch(&self->fiber, &block->scheduler);
@@ -139,7 +140,7 @@ static kgen_status report_missed(const kg_cpu_block *block, const thread *waitin
     return kg_fail(KGEN_ERROR_DEVICE,
                    "%s:%d: not all threads reach this %s: thread %d waits here, but thread %d %s",
                    waiting->file, waiting->line,
-                   waiting->scope == KGEN_CPU_WAVE ? "wave operation" : "barrier",
+                   waiting->scope < KGEN_CPU_BLOCK ? "wave operation" : "barrier",
                    (int)(waiting - block->threads), (int)(absent - block->threads),
                    kgen_error_message());
 }
@@ -151,29 +152,75 @@ static const thread *first_waiting(const thread *threads, int count) {
     return NULL;
 }
 
+static bool is_in(unsigned long long set, int lane) {
+    return set >> lane & 1;
+}
+
+/* NVIDIA lets the lanes of a mask meet at different places. AMD's run in step, and cannot. */
+static bool at_same_masked_meeting(const kg_cpu_block *block, const thread *a, const thread *b) {
+    return a->lanes == b->lanes &&
+           (block->launch.lanes == 32 ? a->scope == b->scope : at_same_meeting(a, b));
+}
+
+/* The lanes that meet with `own` and have not returned. If one is elsewhere, it is `absent`. */
+static unsigned long long gather(const kg_cpu_block *block, const thread *lanes, int count,
+                                 const thread *own, const thread **absent) {
+    unsigned long long met = 0;
+    bool is_masked = own->scope == KGEN_CPU_LANES || own->scope == KGEN_CPU_ACTIVE;
+    *absent = NULL;
+    for (int lane = 0; lane < count && !*absent; lane++) {
+        const thread *t = &lanes[lane];
+        if (t->state == RETURNED || (is_masked && !is_in(own->lanes, lane)))
+            continue;
+        if (own->scope == KGEN_CPU_LANES ? at_same_masked_meeting(block, own, t)
+                                         : at_same_meeting(own, t))
+            met |= 1ull << lane;
+        else if (own->scope != KGEN_CPU_ACTIVE)
+            *absent = t;
+    }
+    return met;
+}
+
+/* Finds lanes that can go on, or none if all have returned or wait at one barrier. __activemask
+ * comes last, so that as many lanes as can have caught up with it. */
+static kgen_status choose_meeting(const kg_cpu_block *block, const thread *lanes, int count,
+                                  unsigned long long *met) {
+    const thread *stuck = NULL, *absent = NULL, *active = NULL;
+    for (const thread *t = lanes; t < lanes + count; t++) {
+        if (t->state == RETURNED || t->scope >= KGEN_CPU_BLOCK)
+            continue;
+        if (t->scope == KGEN_CPU_ACTIVE) {
+            active = active && active->line <= t->line ? active : t;
+            continue;
+        }
+        if (t->scope == KGEN_CPU_LANES && !is_in(t->lanes, (int)(t - lanes)))
+            return kg_fail(KGEN_ERROR_DEVICE, "%s:%d: thread %d is not in the mask that it passes",
+                           t->file, t->line, (int)(t - block->threads));
+        *met = gather(block, lanes, count, t, &absent);
+        if (!absent)
+            return KGEN_OK;
+        stuck = stuck ? stuck : t;
+    }
+    const thread *first = active ? active : stuck ? stuck : first_waiting(lanes, count);
+    unsigned long long with_first = first ? gather(block, lanes, count, first, &absent) : 0;
+    *met = active ? with_first : 0;
+    return absent ? report_missed(block, first, absent) : KGEN_OK;
+}
+
 /* Runs a wave until each of its lanes has returned or waits at a barrier. */
 static kgen_status run_wave(kg_cpu_block *block, thread *lanes, int count) {
     int order[KGEN_CPU_MAX_LANES];
     kg_random_order(&block->launch.seed, order, count);
-    for (;;) {
+    for (unsigned long long going = ~0ull; going;) {
         for (int i = 0; i < count; i++)
-            if (lanes[order[i]].state != RETURNED)
+            if (is_in(going, order[i]) && lanes[order[i]].state != RETURNED)
                 KG_TRY(resume(block, &lanes[order[i]]));
-        const thread *first = first_waiting(lanes, count);
-        if (!first)
-            return KGEN_OK;
-        block->met.present = 0;
-        for (int lane = 0; lane < count; lane++) {
-            if (lanes[lane].state == RETURNED)
-                continue;
-            if (!at_same_meeting(first, &lanes[lane]))
-                return report_missed(block, first, &lanes[lane]);
-            block->met.present |= 1ull << lane;
+        KG_TRY(choose_meeting(block, lanes, count, &going));
+        block->met.present = going;
+        for (int lane = 0; lane < count && going; lane++)
             block->met.values[lane] = lanes[lane].value;
-        }
-        if (first->scope != KGEN_CPU_WAVE)
-            return KGEN_OK;
     }
+    return KGEN_OK;
 }
 
 kgen_status kg_cpu_block_run(kg_cpu_block *block, bool *finished) {
@@ -189,11 +236,13 @@ kgen_status kg_cpu_block_run(kg_cpu_block *block, bool *finished) {
         }
         first = first_waiting(threads, count);
         for (thread *t = threads; t < threads + count; t++) {
+            if (first && first->scope == KGEN_CPU_REST_OF_BLOCK && t->state == RETURNED)
+                continue;
             if (first && (t->state == RETURNED || !at_same_meeting(first, t)))
                 return report_missed(block, first, t);
             t->state = first ? READY : UNSTARTED;
         }
-    } while (first && first->scope == KGEN_CPU_BLOCK);
+    } while (first && first->scope != KGEN_CPU_CLUSTER);
     *finished = !first;
     return KGEN_OK;
 }

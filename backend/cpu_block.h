@@ -15,6 +15,7 @@ typedef struct {
     const kg_geometry *geometry;
     int lanes;
     uint64_t seed;
+    kgen_cpu_own_shared *own_shared; /* NULL if the kernel has none */
 } kg_cpu_launch;
 
 kgen_status kg_cpu_block_create(const kg_cpu_launch *launch, kg_cpu_block **out);

@@ -11,11 +11,12 @@
 #include "backend/library.h"
 #include "base/random.h"
 
-enum { SHARED_ALIGNMENT = 1024, SHARED_GUARD_BYTES = 4096, SHARED_POISON = 0xcd };
+enum { SHARED_ALIGNMENT = 1024, SHARED_GUARD_BYTES = KGEN_CPU_SHARED_GUARD, SHARED_POISON = 0xcd };
 
 typedef struct {
     kg_cpu_block *block;
     unsigned char *shared;
+    void *allocation;
     bool finished;
     bool has_thread, quit;
     pthread_t thread;
@@ -86,8 +87,10 @@ static kgen_status assemble(cluster *c, kg_cpu_launch launch) {
     for (int rank = 0; rank < c->size; rank++) {
         member *m = &c->members[rank];
         size_t bytes = c->shared_bytes + SHARED_GUARD_BYTES;
-        if (posix_memalign((void **)&m->shared, SHARED_ALIGNMENT, bytes) != 0)
+        bool is_kernels = launch.own_shared && rank == 0; /* which runs on this thread */
+        if (!is_kernels && posix_memalign(&m->allocation, SHARED_ALIGNMENT, bytes) != 0)
             return kg_no_memory();
+        m->shared = is_kernels ? launch.own_shared() : m->allocation;
         memset(m->shared, SHARED_POISON, bytes);
         launch.seed = c->seed ? kg_random(&c->seed) : 0;
         KG_TRY(kg_cpu_block_create(&launch, &m->block));
@@ -118,7 +121,7 @@ static void dismiss(cluster *c) {
             sem_destroy(&m->done);
         }
         kg_cpu_block_free(m->block);
-        free(m->shared);
+        free(m->allocation);
     }
 }
 

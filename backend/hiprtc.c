@@ -9,7 +9,9 @@
 #include "backend/rtc.h"
 #include "backend/targets.h"
 
-#define FLAGS KG_AMD_FLAGS
+/* Without its own header, which takes longer to parse than most kernels, and whose warps have 64
+ * lanes. So it sees the same words as Clang does, but has ROCm's maths library. */
+#define FLAGS "--hiprtc-no-builtin-header", "-nogpuinc", "-D__HIPCC_RTC__", KG_AMD_FLAGS
 
 enum { MAX_COMGRS = 8 };
 
@@ -70,13 +72,15 @@ static bool all_list(const char *arch) {
     return all;
 }
 
-static kgen_status build(kg_arena *arena, const kg_unit *unit, const char *arch, kg_bytes *binary) {
+static kgen_status build(kg_arena *arena, const kg_unit *unit, const kg_target *target,
+                         kg_bytes *binary) {
+    const char *arch = target->arch;
     char architecture[48];
     if (!all_list(arch))
         return kg_fail(KGEN_ERROR_UNAVAILABLE, "this hipRTC is too old for %s", arch);
     snprintf(architecture, sizeof architecture, "--offload-arch=%s", arch);
     const char *const flags[] = {architecture, FLAGS};
-    return kg_rtc_compile(&hiprtc, arena, unit, flags, KG_COUNT(flags), binary);
+    return kg_rtc_compile(&hiprtc, arena, unit, target, flags, KG_COUNT(flags), binary);
 }
 
 /* hiprtcVersion gives 9.0 in every release, so the compiler is made to say what it is. */
@@ -92,7 +96,8 @@ static kgen_status ask_version(void) {
     const kg_target *oldest = kg_targets;
     while (oldest->vendor != KG_VENDOR_AMD)
         oldest++;
-    (void)build(&arena, &(kg_unit){.files = &file, .file_count = 1}, oldest->arch, &unused);
+    (void)build(&arena, &(kg_unit){.files = &file, .file_count = 1, .name = file.name}, oldest,
+                &unused);
     kg_arena_free(&arena);
 
     const char *start = strstr(kgen_error_message(), "hipRTC ");
@@ -136,7 +141,7 @@ static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target
                            kg_bytes *binary) {
     const char *unused;
     KG_TRY(identify(&unused));
-    return kg_compile_status(build(arena, unit, target->arch, binary), unit, target);
+    return build(arena, unit, target, binary);
 }
 
 const kg_compiler kg_hiprtc = {identify, compile, ".hsaco"};

@@ -42,8 +42,7 @@ static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target
     KG_TRY(identify(&unused));
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", target->arch);
     const char *const flags[] = {architecture, FLAGS};
-    return kg_compile_status(kg_rtc_compile(&nvrtc, arena, unit, flags, KG_COUNT(flags), binary),
-                             unit, target);
+    return kg_rtc_compile(&nvrtc, arena, unit, target, flags, KG_COUNT(flags), binary);
 }
 
 const kg_compiler kg_nvrtc = {identify, compile, ".cubin"};

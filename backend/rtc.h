@@ -25,6 +25,7 @@ typedef struct {
         prefix "Get" code_name, &(rtc).code                                                        \
     }
 
-/* A failure's message is the compiler's log. */
+/* Running out of memory is KGEN_ERROR_SYSTEM, since it says nothing of the source. */
 kgen_status kg_rtc_compile(const kg_rtc *rtc, kg_arena *arena, const kg_unit *unit,
-                           const char *const *flags, int flag_count, kg_bytes *binary);
+                           const kg_target *target, const char *const *flags, int flag_count,
+                           kg_bytes *binary);

@@ -43,8 +43,10 @@ typedef struct {
 typedef struct {
     const kg_file *files;
     int file_count;
-    const char *entry;
-    kg_hash hash; /* of the files and the architecture */
+    const char *entry; /* the binary's symbol */
+    kg_hash hash;      /* of the files and the architecture */
+    /* For messages only: the manifest's entry, where it says so, and the files' folder. */
+    const char *name, *stage_place, *folder;
 } kg_unit;
 
 typedef struct {

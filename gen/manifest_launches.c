@@ -5,6 +5,9 @@
 #include "gen/manifest.h"
 #include "gen/settings.h"
 #include "gen/sources.h"
+#include "gen/words.h"
+
+enum { MAX_ENTRY_BYTES = 255 };
 
 int kg_find_tensor(const kg_tensor *tensors, int count, const char *name) {
     while (count-- > 0)
@@ -99,17 +102,17 @@ static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use u
                             kg_arg *arg) {
     const kg_node *value = node;
     if (node->kind == KG_NODE_MAP) {
-        KG_TRY(kg_node_expect_keys(node, "i32 i64 f32"));
+        KG_TRY(kg_node_expect_keys(node, "i32 i64 f32 f64"));
         if (node->count != 1)
-            return kg_node_fail(node,
-                                "write {i32: EXPRESSION}, {i64: EXPRESSION} or {f32: SCALAR}");
+            return kg_node_fail(
+                node, "write {i32: EXPRESSION}, {i64: EXPRESSION}, {f32: SCALAR} or {f64: SCALAR}");
         value = node->first;
     }
     arg->text = value->text;
     if (value == node && find_named_arg(m->t, arg->text, use, arg))
         return KGEN_OK;
-    if (kg_node_get(node, "f32")) {
-        arg->kind = KG_ARG_SCALAR;
+    if (kg_node_get(node, "f32") || kg_node_get(node, "f64")) {
+        arg->kind = kg_node_get(node, "f32") ? KG_ARG_SCALAR : KG_ARG_DOUBLE;
         arg->index = kg_find_scalar(m->t, arg->text);
         return arg->index >= 0 ? KGEN_OK
                                : kg_node_fail(value, "there is no scalar '%s'", arg->text);
@@ -118,11 +121,31 @@ static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use u
     return kg_manifest_expr(m, value, KG_WANT_EITHER, slot_end, &arg->expr);
 }
 
+/* It goes into the stub as it is, so it holds only names, numbers and the signs between them. */
+static kgen_status check_entry(const kg_node *entry) {
+    if (!strpbrk(entry->text, ":<"))
+        return kg_manifest_check_name(entry, entry->text);
+    int depth = 0;
+    bool valid = isalpha((unsigned char)*entry->text) && strlen(entry->text) <= MAX_ENTRY_BYTES;
+    for (const char *c = entry->text; valid && *c; c++) {
+        depth += (*c == '<') - (*c == '>');
+        valid = depth > 0 ? kg_is_name_char(*c) || strchr(":<>, ", *c)
+                          : kg_is_name_char(*c) || *c == ':' || (*c == '>' && depth == 0 && !c[1]);
+    }
+    if (valid && depth == 0)
+        return KGEN_OK;
+    return kg_node_fail(entry,
+                        "'%.80s' is not an entry like f, space::f or \"f<BLOCK, float>\"; inside "
+                        "{}, one with a comma needs those quotes",
+                        entry->text);
+}
+
 static kgen_status read_entry(kg_manifest *m, const kg_node *node, kg_stage *stage) {
     const kg_node *entry, *source = kg_node_get(node, "source");
     KG_TRY(kg_node_require(node, "entry", &entry));
-    KG_TRY(kg_manifest_check_name(entry, entry->text));
+    KG_TRY(check_entry(entry));
     stage->entry = entry->text;
+    KG_KEEP(stage->place, kg_arena_format(&m->t->arena, "%s:%d", entry->file, entry->line));
     if (!source && !(source = kg_node_get(m->root, "source")))
         return kg_node_fail(node, "'source' is missing, both here and at the top");
     KG_TRY(kg_node_expect(source, KG_NODE_TEXT));

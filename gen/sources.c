@@ -6,14 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gen/ordinary.h"
+#include "gen/words.h"
+
 enum { NAME_BYTES = 256 };
 
-static bool is_shared(const char *name) {
-    return strncmp(name, "kgen/", 5) == 0;
-}
-
 static void full_path(const kg_template *t, const char *name, char path[PATH_MAX]) {
-    if (is_shared(name))
+    if (kg_is_shared_header(name))
         snprintf(path, PATH_MAX, "%s", name);
     else
         snprintf(path, PATH_MAX, "%s/%s", t->folder, name);
@@ -29,13 +28,14 @@ static const kg_embedded_file *find_embedded(const char *path) {
 static bool exists(const kg_template *t, const char *name) {
     char path[PATH_MAX];
     full_path(t, name, path);
-    return t->is_builtin || is_shared(name) ? find_embedded(path) != NULL : access(path, F_OK) == 0;
+    return t->is_builtin || kg_is_shared_header(name) ? find_embedded(path) != NULL
+                                                      : access(path, F_OK) == 0;
 }
 
 kgen_status kg_sources_read(kg_template *t, const char *name, kg_bytes *text) {
     char path[PATH_MAX];
     full_path(t, name, path);
-    if (!t->is_builtin && !is_shared(name))
+    if (!t->is_builtin && !kg_is_shared_header(name))
         return kg_file_read(&t->arena, path, KG_MAX_FILE_BYTES, text);
     const kg_embedded_file *file = find_embedded(path);
     if (!file)
@@ -65,8 +65,8 @@ static kgen_status normalise(const char *name, char clean[NAME_BYTES]) {
     return escapes ? kg_invalid("'%s' is outside the template's folder", name) : KGEN_OK;
 }
 
-/* The name between the quotes if this line is `#include "name"`. */
-static const char *included_name(const char *line, size_t *length) {
+/* The name with its quotes or angle brackets, if this line is an #include. */
+static const char *included_name(const char *line, int *length) {
     line += strspn(line, " \t");
     if (*line != '#')
         return NULL;
@@ -74,21 +74,27 @@ static const char *included_name(const char *line, size_t *length) {
     if (strncmp(line, "include", 7) != 0)
         return NULL;
     line += 7 + strspn(line + 7, " \t");
-    if (*line++ != '"')
+    if (*line != '"' && *line != '<')
         return NULL;
-    *length = strcspn(line, "\"\n");
-    return line[*length] == '"' ? line : NULL;
+    *length = 2 + (int)strcspn(line + 1, *line == '"' ? "\"\n" : ">\n");
+    return line[*length - 1] == (*line == '"' ? '"' : '>') ? line : NULL;
 }
 
-/* Looks beside the including file, then in the template's folder. A file that is in neither may
- * sit under a false #if, so it is left for the compiler to miss. */
-static kgen_status follow_include(kg_template *t, int from, const char *name, int length,
-                                  FILE *out) {
+static kgen_status add_include(kg_template *t, int from, const char *name) {
+    int index;
+    KG_TRY(kg_sources_add(t, name, &index));
+    t->sources[from].includes[index] = true;
+    return KGEN_OK;
+}
+
+/* Looks beside the including file, then in the template's folder. Gives "" if it is in neither. */
+static kgen_status find_include(const kg_template *t, int from, const char *name, int length,
+                                char clean[NAME_BYTES]) {
     const char *including = t->sources[from].file.name;
     const char *slash = strrchr(including, '/');
     int prefixes[] = {slash ? (int)(slash + 1 - including) : 0, 0};
     for (int i = 0; i < KG_COUNT(prefixes); i++) {
-        char joined[2 * NAME_BYTES], clean[NAME_BYTES];
+        char joined[2 * NAME_BYTES];
         snprintf(joined, sizeof joined, "%.*s%.*s", *name == '/' ? 0 : prefixes[i], including,
                  length, name);
         kgen_status status = normalise(joined, clean);
@@ -100,37 +106,61 @@ static kgen_status follow_include(kg_template *t, int from, const char *name, in
         snprintf(joined, sizeof joined, "%.*s%s", prefixes[0], including, clean);
         if (prefixes[0] > 0 && exists(t, joined))
             return kg_invalid("%s hides %s from this file; rename one of them", joined, clean);
-        int index;
-        KG_TRY(kg_sources_add(t, clean, &index));
-        t->sources[from].includes[index] = true;
-        fputs(clean, out);
         return KGEN_OK;
     }
-    fprintf(out, "%.*s", length, name);
+    *clean = '\0';
+    return KGEN_OK;
+}
+
+/* Writes the directive that starts at `line`, up to the end of the name. A missing file may sit
+ * under a false #if, so it is left for the compiler to refuse. */
+static kgen_status follow_include(kg_template *t, int from, const char *line, const char *quoted,
+                                  int length, FILE *out) {
+    char local[NAME_BYTES] = "";
+    const char *stand_in = kg_stand_in_header(quoted + 1, (size_t)length - 2);
+    if (*quoted == '"' || !stand_in)
+        KG_TRY(find_include(t, from, quoted + 1, length - 2, local));
+    const char *name = *local ? local : stand_in;
+    if (name) {
+        fprintf(out, "%.*s\"%s\"", (int)(quoted - line), line, name);
+        return add_include(t, from, name);
+    }
+    fprintf(out, "#error %.*s is not in the folder of the template, nor a header that kgen has",
+            length, quoted);
     return KGEN_OK;
 }
 
 /* Copies the text with each include spelled from the template's folder, which every compiler then
  * resolves alike. A BOM and the CR of CRLF are dropped, so they change no hash. */
 static kgen_status copy_text(kg_template *t, int index, const char *line, FILE *out) {
+    const char *file = t->sources[index].file.name;
     if (strncmp(line, "\xEF\xBB\xBF", 3) == 0)
         line += 3;
     for (int number = 1; *line; number++) {
         const char *end = strchrnul(line, '\n');
-        size_t length;
+        int length;
         const char *name = included_name(line, &length);
         if (name) {
-            fwrite(line, 1, (size_t)(name - line), out);
-            kgen_status status = follow_include(t, index, name, (int)length, out);
+            kgen_status status = follow_include(t, index, line, name, length, out);
             if (status != KGEN_OK)
-                return kg_blame(status, "%s:%d", t->sources[index].file.name, number);
+                return kg_blame(status, "%s/%s:%d", t->folder, file, number);
             line = name + length;
         }
-        fwrite(line, 1, (size_t)(end - line) - (end > line && end[-1] == '\r'), out);
+        const char *stop = end - (end > line && end[-1] == '\r');
+        if (kg_is_shared_header(file))
+            fwrite(line, 1, (size_t)(stop - line), out);
+        else
+            kg_mark_dynamic_shared(line, stop, out);
         fputc('\n', out);
         line = end + (*end == '\n');
     }
     return KGEN_OK;
+}
+
+static bool needs_runtime(const kg_file *file) {
+    const char *text = file->text.data, *end = text + file->text.size;
+    return !kg_is_shared_header(file->name) && (kg_find_word(text, end, "__global__") ||
+                                                kg_find_word(text, end, "KGEN_DYNAMIC_SHARED"));
 }
 
 static kgen_status load_text(kg_template *t, int index) {
@@ -147,7 +177,10 @@ static kgen_status load_text(kg_template *t, int index) {
     if (fclose(out) == 0)
         file->text.data = kg_arena_text(&t->arena, text, file->text.size);
     free(text);
-    return status != KGEN_OK || file->text.data ? status : kg_no_memory();
+    KG_TRY(status);
+    if (!file->text.data)
+        return kg_no_memory();
+    return needs_runtime(file) ? add_include(t, index, KG_CUDA_RUNTIME) : KGEN_OK;
 }
 
 kgen_status kg_sources_add(kg_template *t, const char *name, int *index) {

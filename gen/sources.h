@@ -1,6 +1,8 @@
 /* A template's files: from its folder or from the tree embedded in the library. */
 #pragma once
 
+#include <string.h>
+
 #include "gen/template.h"
 
 /* The templates folder as it was at build time; the last name is NULL. */
@@ -11,10 +13,14 @@ typedef struct {
 
 extern const kg_embedded_file kg_embedded_files[];
 
+static inline bool kg_is_shared_header(const char *name) {
+    return strncmp(name, "kgen/", 5) == 0;
+}
+
 /* Names under kgen/ are the shared device headers. Others are relative to the template's folder. */
 kgen_status kg_sources_read(kg_template *t, const char *name, kg_bytes *text);
 
-/* Adds a file to t->sources with all that it includes in quotes, and gives its index. */
+/* Adds a file to t->sources with all that it includes, and gives its index. */
 kgen_status kg_sources_add(kg_template *t, const char *name, int *index);
 
 /* Marks a file and all that it includes, directly or not. */

@@ -92,6 +92,7 @@ typedef enum {
     KG_ARG_POINTER,
     KG_ARG_WORKSPACE,
     KG_ARG_SCALAR,
+    KG_ARG_DOUBLE, /* a scalar too */
     KG_ARG_I32,
     KG_ARG_I64
 } kg_arg_kind;
@@ -114,8 +115,9 @@ typedef enum {
 } kg_work_kind;
 
 typedef struct {
-    const char *entry;
-    int source; /* an index into the template's files */
+    const char *entry; /* as C++ spells it, like ns::f<BLOCK> */
+    const char *place; /* the manifest's file and line */
+    int source;        /* an index into the template's files */
     const kg_expr *when, *grid[3], *block[3], *shared, *cluster, *occupancy;
     const kg_expr *work[KG_WORK_COUNT];
     bool overlap;

@@ -92,6 +92,7 @@ kgen_status kg_pipeline_launch(const kg_pipeline *pipeline, void *const *pointer
     union {
         void *pointer;
         float real;
+        double wide;
         int64_t integer; /* little-endian, so it serves as a 32-bit one too */
     } values[KG_MAX_ARGS];
     void *args[KG_MAX_ARGS];
@@ -107,6 +108,8 @@ kgen_status kg_pipeline_launch(const kg_pipeline *pipeline, void *const *pointer
                 values[i].pointer = workspace ? (char *)workspace + arg.value : NULL;
             else if (arg.kind == KG_ARG_SCALAR)
                 values[i].real = (float)scalars[arg.value];
+            else if (arg.kind == KG_ARG_DOUBLE)
+                values[i].wide = scalars[arg.value];
             else
                 values[i].integer = arg.value;
         }

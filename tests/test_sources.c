@@ -34,8 +34,7 @@ static void includes_are_followed_and_spelled_from_the_top(void **state) {
         folder_with(" # include \"./sub//a.cuh\" // x\r\n#include \"absent.h\"\n", files));
     kg_unit unit;
     assert_ok(generate_unit(t, "cpu", "n=1", NULL, &unit));
-    assert_string_equal(text_in(&unit, "k.cu"),
-                        " # include \"sub/a.cuh\" // x\n#include \"absent.h\"\n");
+    assert_contains(text_in(&unit, "k.cu"), " # include \"sub/a.cuh\" // x\n#error \"absent.h\"");
     assert_contains(text_in(&unit, "sub/a.cuh"), "\"sub/b.cuh\"\n#include \"top.cuh\"");
     assert_contains(text_in(&unit, "sub/b.cuh"), "\"sub/a.cuh\"\n#include \"top.cuh\"");
     assert_non_null(text_in(&unit, "top.cuh"));

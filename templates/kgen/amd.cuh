@@ -1,15 +1,7 @@
 // The kgen vocabulary on AMD GPUs with 64 lanes.
 #pragma once
 
-#ifdef __HIPCC_RTC__
-// HIP makes these unsigned, where CUDA has int.
-#define __popc(x) int(__popc(x))
-#define __popcll(x) int(__popcll(x))
-#define __ffs(x) int(__ffs(x))
-#else
 #include "kgen/amd_cuda.cuh"
-#endif
-#include "kgen/types.cuh"
 
 // HIP's second bound is waves for each of a multiprocessor's four SIMDs, not resident blocks.
 #if KGEN_OCCUPANCY

@@ -1,4 +1,4 @@
-// The CUDA language's own words, for a Clang with no ROCm headers. hipRTC brings its own.
+// The CUDA language's own words, on AMD. Neither Clang nor hipRTC is given ROCm's headers.
 #pragma once
 
 #define __global__ __attribute__((global))
@@ -74,7 +74,7 @@ __device__ T atomicCAS(T *address, kgen::Exactly<T> expected, kgen::Exactly<T> v
     return expected;
 }
 
-// Only what LLVM can make without ROCm's maths library. tanhf, erff and powf need hipRTC.
+// Only what LLVM can make without ROCm's maths library. cuda/math.cuh has the rest.
 #define KGEN_MATH(type, name)                                                                      \
     __device__ inline type name(type x) {                                                          \
         return __builtin_##name(x);                                                                \

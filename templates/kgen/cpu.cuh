@@ -52,12 +52,12 @@ inline f16 float_to_f16(float x) {
     u32 sign = bit_cast<u32>(x) >> 16 & 0x8000, bits = bit_cast<u32>(x) & 0x7fffffff;
     float magnitude = bit_cast<float>(bits);
     if (x != x)
-        return {0x7fff};
+        return bit_cast<f16>(u16(0x7fff));
     if (magnitude >= 65520.0f)
-        return {u16(sign | 0x7c00)};
+        return bit_cast<f16>(u16(sign | 0x7c00));
     if (magnitude < 0x1p-14f)
-        return {u16(sign | u32(__builtin_rintf(magnitude * 0x1p24f)))};
-    return {u16(sign | (bits - (112u << 23) + 0xfff + (bits >> 13 & 1)) >> 13)};
+        return bit_cast<f16>(u16(sign | u32(__builtin_rintf(magnitude * 0x1p24f))));
+    return bit_cast<f16>(u16(sign | (bits - (112u << 23) + 0xfff + (bits >> 13 & 1)) >> 13));
 }
 
 inline float canonical(float x) {

@@ -41,7 +41,11 @@ inline const kgen_cpu_wave &meet(kgen_cpu_scope scope, u64 value, Place place) {
 #define gridDim (kgen::cpu::running->grid_size)
 
 inline void __syncthreads(kgen::cpu::Place place = KGEN_CALLER) {
+#ifdef KGEN_ORDINARY_CUDA
+    kgen::cpu::meet(KGEN_CPU_REST_OF_BLOCK, 0, place);
+#else
     kgen::cpu::meet(KGEN_CPU_BLOCK, 0, place);
+#endif
 }
 
 inline void __trap(kgen::cpu::Place place = KGEN_CALLER) {

@@ -1,33 +1,21 @@
-// CUDA's integer functions, wherever Clang compiles with no toolkit beneath it.
+// CUDA's integer functions, wherever Clang compiles.
 #pragma once
 
 #include "kgen/types.cuh"
 
 using size_t = decltype(sizeof 0);
 
-constexpr int warpSize = KGEN_WAVE;
-
-namespace kgen {
-
-template <typename T>
-struct Identity {
-    using Type = T;
-};
-
-// A parameter of this type takes no part in deduction.
-template <typename T>
-using Exactly = typename Identity<T>::Type;
-
-} // namespace kgen
+// On a wave of 64 lanes too: see cuda/warp.cuh.
+constexpr int warpSize = 32;
 
 // As with fminf and fmaxf, a number beats a NaN.
 template <typename A, typename B>
-__device__ auto min(A a, B b) -> decltype(a + b) {
+__device__ constexpr auto min(A a, B b) -> decltype(a + b) {
     return b < a || a != a ? b : a;
 }
 
 template <typename A, typename B>
-__device__ auto max(A a, B b) -> decltype(a + b) {
+__device__ constexpr auto max(A a, B b) -> decltype(a + b) {
     return b > a || a != a ? b : a;
 }
 

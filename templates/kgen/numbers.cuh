@@ -20,7 +20,7 @@ __device__ inline T from_float(float x) {
         return float_to_f16(x);
     } else if constexpr (is_same<T, bf16>) {
         u32 bits = bit_cast<u32>(x);
-        return {u16(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+        return bit_cast<bf16>(u16(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16));
     } else {
         return T(x);
     }

@@ -3,17 +3,28 @@
 
 namespace kgen::signature {
 
-enum class Kind { pointer, float32, int32, int64, other };
+enum class Kind { pointer, float32, float64, int32, int64, boolean, other };
 
 template <typename T>
-constexpr Kind kind =
-    is_same<T, float>                    ? Kind::float32
-    : is_same<T, i32> || is_same<T, u32> ? Kind::int32
-    : is_same<T, i64> || is_same<T, u64> || is_same<T, long> || is_same<T, unsigned long>
-        ? Kind::int64
-        : Kind::other;
+constexpr Kind
+    kind = is_same<T, float>                                                        ? Kind::float32
+           : is_same<T, double>                                                     ? Kind::float64
+           : is_same<T, bool>                                                       ? Kind::boolean
+           : is_same<T, i32> || is_same<T, u32> || (__is_enum(T) && sizeof(T) == 4) ? Kind::int32
+           : is_same<T, i64> || is_same<T, u64> || is_same<T, long> || is_same<T, unsigned long>
+               ? Kind::int64
+               : Kind::other;
 template <typename T>
 constexpr Kind kind<T *> = Kind::pointer;
+
+// An ordinary kernel is called from a generated one, which can convert an int.
+constexpr bool accepts(Kind parameter, Kind argument) {
+#ifdef KGEN_ORDINARY_CUDA
+    if (argument == Kind::int32 && (parameter == Kind::int64 || parameter == Kind::boolean))
+        return true;
+#endif
+    return parameter == argument;
+}
 
 template <typename Function>
 struct Of;
@@ -25,18 +36,19 @@ struct Of<void(Parameters...)> {
     // Positions count from 1. One past the end passes, since the count has its own message.
     static constexpr bool has(int position, Kind expected) {
         Kind kinds[] = {Kind::other, kind<Parameters>...};
-        return position > count || kinds[position] == expected;
+        return position > count || accepts(kinds[position], expected);
     }
 };
 
 } // namespace kgen::signature
 
-#define KGEN_EXPECT_PARAMETERS(entry, expected)                                                    \
-    static_assert(kgen::signature::Of<decltype(entry)>::count == (expected),                       \
-                  "the manifest passes " #expected " arguments to " #entry)
+// The entry comes last, since that of a template may hold commas.
+#define KGEN_EXPECT_PARAMETERS(expected, ...)                                                      \
+    static_assert(kgen::signature::Of<decltype(__VA_ARGS__)>::count == (expected),                 \
+                  "the manifest passes " #expected " arguments to " #__VA_ARGS__)
 
-#define KGEN_EXPECT_PARAMETER(entry, position, expected, argument)                                 \
-    static_assert(                                                                                 \
-        kgen::signature::Of<decltype(entry)>::has(position, kgen::signature::Kind::expected),      \
-        "the manifest passes '" argument "' as " #expected " to parameter " #position              \
-        " of " #entry)
+#define KGEN_EXPECT_PARAMETER(position, expected, argument, ...)                                   \
+    static_assert(kgen::signature::Of<decltype(__VA_ARGS__)>::has(                                 \
+                      position, kgen::signature::Kind::expected),                                  \
+                  "the manifest passes '" argument "' as " #expected " to parameter " #position    \
+                  " of " #__VA_ARGS__)

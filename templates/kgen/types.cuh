@@ -11,12 +11,27 @@ using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
 
-// Storage only: compute in float, through to_float and from_float.
+// In ordinary CUDA these are half and bfloat16, and convert by themselves. Otherwise they are for
+// storage only: compute in float, through to_float and from_float.
+#ifdef KGEN_ORDINARY_CUDA
+#define KGEN_CONVERSIONS(Type)                                                                     \
+    Type() = default;                                                                              \
+    __device__ Type(float x);                                                                      \
+    __device__ Type(double x);                                                                     \
+    template <typename Integer, typename = decltype(Integer() % 2)>                                \
+    __device__ Type(Integer x) : Type(double(x)) {}                                                \
+    __device__ operator float() const;
+#else
+#define KGEN_CONVERSIONS(Type)
+#endif
+
 struct f16 {
     u16 bits;
+    KGEN_CONVERSIONS(f16)
 };
 struct bf16 {
     u16 bits;
+    KGEN_CONVERSIONS(bf16)
 };
 
 constexpr int wave_size = KGEN_WAVE;
@@ -31,6 +46,15 @@ template <typename A, typename B>
 constexpr bool is_same = false;
 template <typename A>
 constexpr bool is_same<A, A> = true;
+
+template <typename T>
+struct Identity {
+    using Type = T;
+};
+
+// A parameter of this type takes no part in deduction.
+template <typename T>
+using Exactly = typename Identity<T>::Type;
 
 template <typename To, typename From>
 __device__ inline To bit_cast(From from) {
