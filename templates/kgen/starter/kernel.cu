@@ -1,6 +1,6 @@
 // BLOCK and ITEMS are params of kernel.yaml.
-extern "C" __global__ void starter_kernel(const float *__restrict__ x, const float *__restrict__ y,
-                                          float *__restrict__ z, int n, float alpha) {
+__global__ void starter_kernel(const float *__restrict__ x, const float *__restrict__ y,
+                               float *__restrict__ z, int n, float alpha) {
     int first = blockIdx.x * BLOCK * ITEMS + threadIdx.x;
 #pragma unroll
     for (int item = 0; item < ITEMS; item++) {
