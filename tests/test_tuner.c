@@ -38,6 +38,7 @@ static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **st
         {"trusts_workspace", "wrong", "'y' differs"},
         {"changes_input", "wrong", "changed the input 'x'"},
         {"race", "wrong", "'y' differs"},
+        {"wild", "crash", "the worker died"},
         {"crash", "crash", "the worker died"},
         {"hang", "timeout", "did not end within 4 s"},
         {"syntax", "compile", "this variant does not compile"},

@@ -2,8 +2,8 @@
 #error this variant does not compile
 #endif
 
-__device__ void spin(int turns) {
-    for (volatile int turn = 0; turn < turns || FLAW == FLAW_HANG; turn = turn % turns + 1) {
+__device__ void spin(volatile float *counter, float turns) {
+    for (*counter = 0; *counter < turns; *counter = *counter + (FLAW != FLAW_HANG)) {
     }
 }
 
@@ -14,10 +14,10 @@ KGEN_KERNEL faulty(float *x, float *y, float *total, float *scratch, int n) {
     __syncthreads();
     if (threadIdx.x != 0)
         return;
-    spin(FLAW == FLAW_NONE ? 100000 : 1);
+    spin(&scratch[2], FLAW == FLAW_NONE ? TURNS : 1);
     for (int i = 0; i < n; i++) {
         if (total[i] >= 10 || FLAW == FLAW_CRASH) // a second run on the same tensor
-            __builtin_trap();
+            __trap();
         if (FLAW != FLAW_UNWRITTEN || i != 1)
             y[i] = 2 * x[i];
         total[i] += FLAW == FLAW_IN_PLACE ? 11 : 10;
@@ -29,9 +29,11 @@ KGEN_KERNEL faulty(float *x, float *y, float *total, float *scratch, int n) {
         (FLAW == FLAW_RACE && scratch[1] != blockDim.x - 1))
         y[0] += 0.01f;
     if (FLAW == FLAW_GIVES_NAN)
-        y[0] = __builtin_nanf("");
+        y[0] = kgen::bit_cast<float>(0x7fffffff);
     if (FLAW == FLAW_OVERRUN)
         y[n] = 0;
+    if (FLAW == FLAW_WILD)
+        y[1LL << 44] = 0;
     if (FLAW == FLAW_UNDERRUN)
         total[-1] = 0;
     if (FLAW == FLAW_WORKSPACE_OVERRUN)

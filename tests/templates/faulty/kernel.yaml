@@ -1,5 +1,5 @@
 name: faulty
-summary: One slow variant that is right, and many fast ones that are not. For the CPU target only.
+summary: One slow variant that is right, and many fast ones that are not.
 
 dims:
   n: {min: 2}
@@ -13,8 +13,11 @@ params:
   flaw:
     values: [none, inexact, gives_nan, on_zeros, on_odd_sizes, on_misaligned, unwritten, in_place,
              overrun, underrun, workspace_overrun, trusts_workspace, changes_input, race,
-             crash, hang, syntax]
+             wild, crash, hang, syntax]
     default: none
+
+constants:
+  turns: "target.vendor == cpu ? 100000 : 100"
 
 workspace:
   scratch: {dtype: f32, shape: [64]}
