@@ -5,6 +5,7 @@
 #include "cli/problems.h"
 #include "tuner/timer.h"
 #include "tuner/tune.h"
+#include "tuner/turn.h"
 #include "tuner/verifier.h"
 
 enum { SAMPLES = 15 };
@@ -60,10 +61,14 @@ static kgen_status bench_problem(const cli_line *line, kg_session *s, const kg_s
     kgen_plan *plan;
     kg_fixture fixture;
     kg_time time;
+    int turn = KG_NO_TURN;
     KG_TRY(cli_plan(line, s, problem, &choice, &plan));
     kgen_status status = kg_fixture_open(s, problem, line->seed, &fixture);
     if (status == KGEN_OK)
+        status = kg_turn_take(s->device, &turn);
+    if (status == KGEN_OK)
         status = verify_and_time(&fixture, plan, dataset, &time);
+    kg_turn_end(turn);
     if (status == KGEN_OK)
         status = show(line, s, &choice, plan, time, table);
     kg_fixture_close(&fixture);

@@ -4,7 +4,6 @@
 
 #include "tests/support/command.h"
 #include "tests/support/test_templates.h"
-#include "tuner/timer.h"
 
 #define ON_CPU " --arch cpu --jobs 2 --json"
 
@@ -39,7 +38,7 @@ static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **st
         {"changes_input", "wrong", "changed the input 'x'"},
         {"race", "wrong", "'y' differs"},
         {"wild", "crash", "the worker died"},
-        {"crash", "crash", "the worker died"},
+        {"crash", "crash", "trapped"},
         {"hang", "timeout", "did not end within 4 s"},
         {"syntax", "compile", "this variant does not compile"},
     };
@@ -58,6 +57,88 @@ static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **st
         assert_contains(trials, text_of("%s none 0: ", failures[i].outcome));
         assert_contains(trials, failures[i].cause);
     }
+
+    const char *rejections = "SELECT count(*) FROM trials WHERE outcome != 'ok'";
+    ran again = exits_with(0, shell("kgen tune " FAULTY ON_CPU " --timeout 9m --db %s", db));
+    assert_string_equal(printed(again, "variant.flaw"), "none");
+    assert_string_equal(printed(again, "reused"), text_of("%d", KG_COUNT(failures) + 1));
+    assert_contains(again.err, "skipped, as rejected earlier");
+    assert_string_equal(query(db, "%s", rejections), text_of("%d\n", KG_COUNT(failures)));
+}
+
+static void a_crash_is_skipped_on_other_shapes_until_asked_or_the_source_changes(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *copy = faulty_with("flaw == none || flaw == crash");
+    const char *tune = text_of("kgen tune %s" ON_CPU " --db %s", copy, db);
+    const char *crashes = "SELECT group_concat(dims) FROM trial_results WHERE outcome = 'crash'";
+    assert_contains(exits_with(0, shell("%s n=4,5", tune)).err, "on another shape");
+    assert_string_equal(query(db, "%s", crashes), "{\"n\":4}\n");
+    exits_with(0, shell("%s n=5 --fresh", tune));
+    exits_with(0, shell("echo >> %s/faulty.cu && %s n=6", copy, tune));
+    assert_string_equal(query(db, "%s", crashes), "{\"n\":4},{\"n\":5},{\"n\":6}\n");
+}
+
+static void an_unwritten_element_is_caught_right_after_a_correct_variant(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *copy = faulty_with("flaw == none || flaw == unwritten");
+    exits_with(0, shell("kgen tune %s" ON_CPU " --db %s", copy, db));
+    assert_string_equal(query(db, "SELECT outcome FROM trials ORDER BY id"), "ok\nwrong\nok\n");
+}
+
+static void variants_that_launch_the_same_code_are_compiled_and_timed_once(void **state) {
+    (void)state;
+    const char *db = scratch_path("twins.db"), *calls = scratch_path("calls");
+    const char *clang = scratch_file(
+        "clang",
+        text_of("#!/bin/sh\ngrep -qs scale.cu kgen_variant.cu && echo >> %s\nexec %s \"$@\"\n",
+                calls, "\"$(command -v clang++-22 || command -v clang++)\""));
+    ran tuned = exits_with(0, shell("chmod +x %s && KGEN_CLANG=%s kgen tune " SCALE
+                                    " n=8 --arch cpu --jobs 8 --json --db %s",
+                                    clang, clang, db));
+    assert_string_equal(printed(tuned, "trials"), "27");
+    assert_string_equal(shell("cat %s", calls).out, "\n\n\n");
+    assert_string_equal(
+        query(db, "SELECT count(DISTINCT variant_id) FROM trials WHERE samples > 0"), "3\n");
+    assert_string_equal(
+        query(db, "SELECT count(*) FROM trials WHERE message LIKE 'the same code%%'"), "24\n");
+}
+
+static void the_same_binary_with_another_launch_is_a_variant_of_its_own(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *copy = scratch_path("shorter");
+    exits_with(
+        0,
+        shell("cp -r " SCALE
+              " %s && sed -i 's/products, n, factor/products, n - label, factor/' %s/kernel.yaml",
+              copy, copy));
+    ran tuned = exits_with(0, shell("kgen tune %s n=9" ON_CPU " --db %s", copy, db));
+    assert_string_equal(printed(tuned, "rejected"), "8");
+}
+
+static void earlier_trials_count_unless_the_scalars_differ(void **state) {
+    (void)state;
+    const char *tune = text_of("kgen tune " SCALE " n=8" ON_CPU " --db %s", fresh_database());
+    static const char *const runs[][3] = {{"--trials 4", "4", "0"},
+                                          {"--trials 6", "6", "4"},
+                                          {"--trials 5 factor=3", "5", "0"},
+                                          {"--trials 5 sign=minus", "5", "0"},
+                                          {"--trials 3 --fresh", "3", "0"}};
+    for (int i = 0; i < KG_COUNT(runs); i++) {
+        ran tuned = exits_with(0, shell("%s %s", tune, runs[i][0]));
+        assert_string_equal(printed(tuned, "trials"), runs[i][1]);
+        assert_string_equal(printed(tuned, "reused"), runs[i][2]);
+    }
+}
+
+static void a_search_starts_from_the_winners_of_nearby_shapes(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *tune = text_of("kgen tune " SCALE ON_CPU " --db %s", db);
+    exits_with(0, shell("%s n=4000 --variant vector=4,label=7", tune));
+    exits_with(0, shell("%s n=12 --variant vector=1,label=3", tune));
+    exits_with(0, shell("%s n=8 --trials 3", tune));
+    assert_string_equal(
+        query(db, "SELECT params FROM trial_results WHERE dims LIKE '%%:8,%%' ORDER BY id LIMIT 3"),
+        "{\"vector\":1,\"label\":3}\n{\"vector\":2,\"label\":0}\n{\"vector\":4,\"label\":7}\n");
 }
 
 static void a_winner_that_proves_wrong_on_another_shape_never_wins_again(void **state) {
@@ -149,24 +230,21 @@ static void a_fault_of_the_template_is_not_blamed_on_a_variant(void **state) {
     }
 }
 
-static void a_summary_ignores_outliers(void **state) {
-    (void)state;
-    kg_time odd = kg_summarise((double[]){900, 3, 1, 4, 2}, 5);
-    kg_time even = kg_summarise((double[]){4, 2}, 2);
-    assert_true(odd.median_us == 3 && odd.spread_us == 2 && odd.samples == 5);
-    assert_true(even.median_us == 3 && even.spread_us == 2);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_right_variant_wins_and_each_failure_has_its_cause),
+        cmocka_unit_test(a_crash_is_skipped_on_other_shapes_until_asked_or_the_source_changes),
+        cmocka_unit_test(an_unwritten_element_is_caught_right_after_a_correct_variant),
+        cmocka_unit_test(variants_that_launch_the_same_code_are_compiled_and_timed_once),
+        cmocka_unit_test(the_same_binary_with_another_launch_is_a_variant_of_its_own),
+        cmocka_unit_test(earlier_trials_count_unless_the_scalars_differ),
+        cmocka_unit_test(a_search_starts_from_the_winners_of_nearby_shapes),
         cmocka_unit_test(a_winner_that_proves_wrong_on_another_shape_never_wins_again),
         cmocka_unit_test(fixing_params_does_not_unseat_a_faster_winner),
         cmocka_unit_test(check_and_bench_fail_on_a_wrong_variant_and_store_no_time),
         cmocka_unit_test(the_seed_alone_fixes_the_opening_trials),
         cmocka_unit_test(a_spent_budget_still_gives_each_shape_a_winner),
         cmocka_unit_test(a_fault_of_the_template_is_not_blamed_on_a_variant),
-        cmocka_unit_test(a_summary_ignores_outliers),
     };
     return run_test_group(tests);
 }

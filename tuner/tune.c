@@ -177,10 +177,9 @@ static kgen_status keep_compilers_busy(run *r) {
 
 /* Those that the seed alone picked keep their order. The others do not wait for a slow compile. */
 static candidate *take_compiled(run *r) {
-    int eligible = r->pending[0]->is_guided ? r->pending_count : 1;
-    for (int i = 0; i < eligible; i++) {
+    for (int i = 0; i < r->pending_count; i++) {
         candidate *taken = r->pending[i];
-        if (!kg_pool_collect(&taken->attempt))
+        if ((i > 0 && !taken->is_guided) || !kg_pool_collect(&taken->attempt))
             continue;
         for (r->pending_count--; i < r->pending_count; i++)
             r->pending[i] = r->pending[i + 1];

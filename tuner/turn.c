@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NO_TURN = -1 };
-
 /* Linux may refuse O_CREAT on another user's file in /tmp, so that comes second. */
 static kgen_status open_for_all_users(const char *path, int *file) {
     const int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
@@ -29,10 +27,17 @@ static kgen_status lock(const char *folder, const kg_device *device, const char 
     kg_hash_add(&id, device->uuid, sizeof device->uuid);
     snprintf(path, sizeof path, "%s/kgen-%s.%s", folder, id.hex, kind);
     KG_TRY(open_for_all_users(path, file));
+    if (flock(*file, LOCK_EX | LOCK_NB) == 0)
+        return KGEN_OK;
+    static bool has_told;
+    if (!has_told)
+        fputs("The device is in use by another kgen, so they take turns.\n", stderr);
+    has_told = true;
     while (flock(*file, LOCK_EX) != 0)
         if (errno != EINTR) {
             kg_set_message("cannot lock %s: %m", path);
             close(*file);
+            *file = KG_NO_TURN;
             return KGEN_ERROR_UNAVAILABLE;
         }
     return KGEN_OK;
@@ -43,7 +48,7 @@ kgen_status kg_turn_take(const kg_device *device, int *turn) {
     const char *folder = getenv("KGEN_LOCK_DIR");
     bool is_named = folder && *folder;
     int next;
-    *turn = NO_TURN;
+    *turn = KG_NO_TURN;
     if (!is_named && device->target.vendor == KG_VENDOR_CPU)
         return KGEN_OK;
     folder = is_named ? folder : P_tmpdir;
@@ -54,6 +59,6 @@ kgen_status kg_turn_take(const kg_device *device, int *turn) {
 }
 
 void kg_turn_end(int turn) {
-    if (turn != NO_TURN)
+    if (turn != KG_NO_TURN)
         close(turn);
 }

@@ -3,7 +3,9 @@
 
 #include "backend/device.h"
 
-/* Waits until the device is free. The turn is a locked file
+enum { KG_NO_TURN = -1 };
+
+/* Waits until the device is free, and says so the first time. The turn is a locked file
  * in $KGEN_LOCK_DIR, else /tmp, so it also ends with its process. The CPU target takes turns only
  * if that variable is set. */
 kgen_status kg_turn_take(const kg_device *device, int *turn);

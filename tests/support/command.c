@@ -89,6 +89,7 @@ const char *query(const char *database, const char *format, ...) {
     sqlite3 *connection;
     const char *rows = "";
     if (sqlite3_open_v2(database, &connection, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK ||
+        sqlite3_busy_timeout(connection, 60000) != SQLITE_OK ||
         sqlite3_exec(connection, sql, add_row, &rows, NULL) != SQLITE_OK)
         fail_msg("%s: %s", sql, sqlite3_errmsg(connection));
     sqlite3_close(connection);

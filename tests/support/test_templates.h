@@ -5,3 +5,6 @@
 #define FAULTY "tests/templates/faulty"
 
 enum { SCALE_X, SCALE_BIAS, SCALE_Y, SCALE_CALLS, SCALE_TENSORS };
+
+/* A new copy of FAULTY whose search covers only the variants that meet the condition. */
+const char *faulty_with(const char *condition);
