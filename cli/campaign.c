@@ -1,5 +1,6 @@
 #include "cli/campaign.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -8,6 +9,9 @@
 #include "cli/progress.h"
 #include "cli/tasks.h"
 #include "tuner/interrupt.h"
+
+/* A shorter search ends before its first variants have compiled for a GPU. */
+#define LEAST_SEARCH_SECONDS 5.0
 
 typedef struct {
     const cli_line *line;
@@ -20,7 +24,7 @@ typedef struct {
     pthread_mutex_t lock; /* for the rest, the line's arena and the output */
     cli_table table;
     cli_progress progress;
-    int tasks_taken, failed, skipped;
+    int tasks_taken, failed, skipped, unsearched;
     kgen_status status; /* the first failure, with its message */
     char message[KG_MESSAGE_BYTES];
 } state;
@@ -85,6 +89,7 @@ static kgen_status show(state *s, const cli_result *result) {
     cli_progress_clear();
     s->progress.problems_done++;
     s->failed += s->campaign->is_tuning ? !tally->has_winner : tally->failures > 0;
+    s->unsearched += tally->had_no_time;
     kgen_status status = s->campaign->show(result);
     pthread_mutex_unlock(&s->lock);
     return status;
@@ -113,6 +118,9 @@ static kgen_status run_task(lane *l, int number) {
     l->progress = (cli_problem_progress){t, text.text, .number = number + 1};
     l->tuner.binaries_by = task->binaries_by;
     l->tuner.deadline = deadline_for(s, number, 1);
+    if (s->device->target.vendor != KG_VENDOR_CPU && !s->device->is_absent)
+        l->tuner.deadline =
+            fmax(l->tuner.deadline, fmin(kg_now() + LEAST_SEARCH_SECONDS, s->progress.deadline));
     kgen_status status =
         (s->device->is_absent     ? kg_estimate
          : s->campaign->is_tuning ? kg_tune
@@ -239,6 +247,11 @@ kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign,
                 "There was no time for %d shapes; the nearest winners will serve them. --thorough "
                 "does them all.\n",
                 s.skipped);
+    if (s.unsearched > 0)
+        fprintf(stderr,
+                "There was no time to search %d of the shapes beyond the default and the nearest "
+                "winner. Give a larger --budget.\n",
+                s.unsearched);
     if (kg_interrupt_signal() && campaign->is_tuning)
         fputs("Stopped. The finished trials are kept, and the same command carries on.\n", stderr);
     cli_tasks_free(&s.tasks);

@@ -30,7 +30,7 @@ typedef enum {
     FLAG_WINNERS = 1 << 23
 } cli_flag;
 
-/* A parsed command line. What was not given is zero, except jobs and timeout. */
+/* A parsed command line. What was not given is zero, except jobs. */
 typedef struct {
     kg_arena *arena; /* lasts until the command ends */
     const char *arch, *db, *variant, *data, *input, *output;

@@ -11,8 +11,6 @@
 #include "db/db.h"
 #include "tuner/crew.h"
 
-#define DEFAULT_TIMEOUT_SECONDS 30
-
 static const struct {
     cli_flag flag;
     const char *name, *value, *help;
@@ -37,7 +35,8 @@ static const struct {
     {FLAG_DATA, "data", "NAME", "the data set to time (default: those that tuning times)"},
     {FLAG_SEED, "seed", "N", "for the test data and the order of trials (default: 0)"},
     {FLAG_JOBS, "jobs", "N", "compilers to run at once (default: one for each core)"},
-    {FLAG_TIMEOUT, "timeout", "TIME", "after which a variant counts as hung (default: 30s)"},
+    {FLAG_TIMEOUT, "timeout", "TIME",
+     "after which a variant counts as hung (default: 5s to 30s, by how long others take)"},
     {FLAG_SOURCE, "source", NULL, "also print each stage's source"},
     {FLAG_DISASSEMBLY, "disassembly", NULL, "also print each stage's machine code"},
     {FLAG_FORMAT, "format", "NAME", "csv, json, jsonl, t4 or replay (default: by -o, else csv)"},
@@ -171,7 +170,6 @@ kgen_status cli_parse(const cli_command *command, int argc, char **argv, cli_lin
             options[count++] =
                 (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_FLAG + i};
     line->jobs = count_cores();
-    line->timeout = DEFAULT_TIMEOUT_SECONDS;
     const char *short_options = command->flags & FLAG_OUTPUT ? ":ho:" : ":h";
     for (int found; (found = getopt_long(argc, argv, short_options, options, NULL)) != -1;) {
         if ((*wants_help = found == 'h'))

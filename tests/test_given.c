@@ -85,6 +85,17 @@ static void expected_outputs_stand_in_for_a_reference(void **state) {
                     "give one");
 }
 
+static void mistaken_expected_outputs_ban_no_variant(void **state) {
+    (void)state;
+    const char *db = scratch_path("mistaken.db");
+    const char *tune = text_of("kgen tune %s --db %s", template_that_has(""), db);
+    exits_with(1, shell("%s %s", tune, flags_for(INPUT, "y=200,15 total=101,8")));
+    assert_string_equal(query(db, "SELECT count(*) FROM trials"), "0\n");
+    exits_with(0, shell("%s %s", tune, flags_for(INPUT, EXPECTED)));
+    assert_string_equal(query(db, "SELECT params FROM trial_results WHERE outcome = 'wrong'"),
+                        "{\"flaw\":\"on_sevens\"}\n");
+}
+
 static void the_input_is_verified_beside_the_manifests_sets(void **state) {
     (void)state;
     const char *folder = template_that_has(REFERENCE), *input = file_of(INPUT);
@@ -221,6 +232,7 @@ static void sizes_and_dtypes_come_from_the_files(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expected_outputs_stand_in_for_a_reference),
+        cmocka_unit_test(mistaken_expected_outputs_ban_no_variant),
         cmocka_unit_test(the_input_is_verified_beside_the_manifests_sets),
         cmocka_unit_test(the_input_alone_is_timed),
         cmocka_unit_test(expected_outputs_that_the_reference_denies_blame_no_variant),

@@ -202,7 +202,9 @@ static void the_seed_alone_fixes_the_opening_trials(void **state) {
 static void a_spent_budget_still_gives_each_shape_a_winner(void **state) {
     (void)state;
     const char *db = fresh_database();
-    exits_with(0, shell("kgen tune " SCALE " n=7,8 --budget 0.001ms" ON_CPU " --db %s", db));
+    ran tuned =
+        exits_with(0, shell("kgen tune " SCALE " n=7,8 --budget 0.001ms" ON_CPU " --db %s", db));
+    assert_contains(tuned.err, "no time to search 2 of the shapes");
     assert_string_equal(query(db, "SELECT count(*) FROM winners"), "2\n");
 }
 

@@ -10,6 +10,11 @@
 /* A kill from outside says nothing of the variant, unless it comes again. */
 enum { ROUNDS = 2 };
 
+/* Hangs must not eat the budget. A variant this much slower than another could not win anyway. */
+#define LEAST_TIMEOUT_SECONDS 5.0
+#define MOST_TIMEOUT_SECONDS 30.0
+#define HOPELESSLY_SLOWER 50
+
 #define COPY_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
 
 kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out) {
@@ -84,6 +89,7 @@ static kgen_status brief_runner(kg_crew *crew) {
 
 kgen_status kg_crew_take_problem(kg_crew *crew, const kg_settings *problem) {
     crew->problem = (kg_request){KG_REQUEST_PROBLEM, .settings = *problem};
+    crew->quickest = 0;
     return brief_runner(crew);
 }
 
@@ -121,6 +127,15 @@ static kgen_status conclude(const kg_reply *reply, kg_ending ending, kg_attempt 
     return KGEN_OK;
 }
 
+static double timeout_for(const kg_crew *crew, const kg_request *request) {
+    if (crew->timeout > 0)
+        return crew->timeout;
+    if (crew->quickest == 0 || !request->verify || request->samples == 0)
+        return MOST_TIMEOUT_SECONDS;
+    double seconds = ceil(HOPELESSLY_SLOWER * crew->quickest);
+    return fmin(MOST_TIMEOUT_SECONDS, fmax(LEAST_TIMEOUT_SECONDS, seconds));
+}
+
 kgen_status kg_crew_try(kg_crew *crew, kg_attempt *attempt, bool verify, int samples) {
     if (attempt->outcome != KG_OUTCOME_OK)
         return KGEN_OK;
@@ -131,7 +146,11 @@ kgen_status kg_crew_try(kg_crew *crew, kg_attempt *attempt, bool verify, int sam
     for (int round = 0; round < ROUNDS && ending == KG_KILLED; round++) {
         if (crew->runner.id == 0)
             KG_TRY(brief_runner(crew));
-        KG_TRY(ask_runner(crew, &request, crew->timeout, &reply, &ending));
+        double start = kg_now();
+        KG_TRY(ask_runner(crew, &request, timeout_for(crew, &request), &reply, &ending));
+        double seconds = kg_now() - start;
+        if (verify && reply.status == KGEN_OK && (crew->quickest == 0 || seconds < crew->quickest))
+            crew->quickest = seconds;
     }
     if (reply.status != KGEN_OK)
         kg_process_stop(&crew->runner, 0);

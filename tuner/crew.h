@@ -12,7 +12,7 @@ typedef struct {
     const char *database;
     const char *input, *expected; /* files of the user's own tensors, or NULL */
     int jobs;
-    double timeout; /* seconds for one variant's runs */
+    double timeout; /* seconds for one variant's runs; 0 leaves it to the crew */
     uint64_t seed;
     bool will_time;
 } kg_crew_config;
@@ -21,6 +21,7 @@ typedef struct {
     kg_pool pool; /* it keeps working during every call below */
     kg_worker_setup setup;
     double timeout;
+    double quickest; /* seconds to verify one of this problem's variants; 0 until one passes */
     kg_request problem;
     kg_process runner;
     bool is_runner_busy;

@@ -9,9 +9,10 @@
 #include "tuner/search.h"
 
 enum {
+    ALWAYS_TRIED = 2, /* the databases' choice and the default */
     NEARBY_SEEDS = 4,
     ESTIMATED_SEEDS = 2,
-    MAX_SEEDS = 2 + NEARBY_SEEDS + ESTIMATED_SEEDS,
+    MAX_SEEDS = ALWAYS_TRIED + NEARBY_SEEDS + ESTIMATED_SEEDS,
     MAX_PENDING = 2 * KG_MAX_JOBS
 };
 
@@ -245,6 +246,8 @@ static kgen_status hold_final(run *r, kg_tally *tally) {
 static kgen_status run_all(run *r, kg_tally *tally) {
     KG_TRY(start_search(r));
     KG_TRY(run_trials(r));
+    tally->had_no_time = r->logbook.count <= ALWAYS_TRIED &&
+                         r->logbook.count < r->logbook.planned && !has_time_for(r, r->latency);
     return r->logbook.is_tuning ? hold_final(r, tally) : kg_logbook_close(&r->logbook, NULL, tally);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int trials, failures, reused;
     bool has_winner;
+    bool had_no_time; /* for any but the variants that are always tried */
     kg_attempt winner;
     int winner_spill_bytes; /* of an estimate */
     bool kept_earlier; /* a stored winner stays: it is measured, or as fast with other params */

@@ -93,7 +93,20 @@ static kgen_status digest_inputs(kg_verifier *v, uint64_t *digests) {
     return KGEN_OK;
 }
 
-static kgen_status inspect_outputs(kg_verifier *v, findings *on_device) {
+/* Poison alone would pass where it is the right answer, or within the tolerance of it. */
+static kgen_status spoil_outputs(const kg_verifier *v) {
+    const kg_fixture *f = v->fixture;
+    const kg_template *t = v->session->t;
+    for (int i = 0; i < t->tensor_count; i++)
+        if (v->pointers[i] && t->tensors[i].role == KG_ROLE_OUT &&
+            f->comparisons[i].mode != KG_COMPARE_NONE)
+            KG_TRY(kg_probe_spoil(v->session, v->pointers[i],
+                                  v->pointers[KG_FIRST_EXPECTED_POINTER + i], &f->layouts[i],
+                                  &f->comparisons[i]));
+    return KGEN_OK;
+}
+
+static kgen_status compare_outputs(kg_verifier *v, findings *on_device) {
     const kg_fixture *f = v->fixture;
     const kg_template *t = v->session->t;
     for (int i = 0; i < t->tensor_count; i++) {
@@ -105,7 +118,7 @@ static kgen_status inspect_outputs(kg_verifier *v, findings *on_device) {
                                     v->pointers[KG_FIRST_EXPECTED_POINTER + i], &f->layouts[i],
                                     &f->comparisons[i], &on_device->differences[i]));
     }
-    return kg_fixture_run(v->fixture, &t->check, v->pointers);
+    return KGEN_OK;
 }
 
 static kgen_status read_element(const kg_verifier *v, int pointer, int64_t index, size_t bytes,
@@ -148,7 +161,8 @@ static kgen_status judge(kg_verifier *v, int dataset) {
     const kg_template *t = v->session->t;
     kg_device *device = v->session->device;
     findings *on_device = (findings *)v->findings.data, found;
-    KG_TRY(inspect_outputs(v, on_device));
+    KG_TRY(compare_outputs(v, on_device));
+    KG_TRY(kg_fixture_run(v->fixture, &t->check, v->pointers));
     KG_TRY(device->ops->copy(device, &found, on_device, sizeof found));
     for (int i = 0; i < t->tensor_count; i++) {
         if (found.digests[0][i] != found.digests[1][i])
@@ -180,6 +194,15 @@ static kgen_status judge_given_outputs(kg_verifier *v) {
     return status;
 }
 
+/* Now, so that compiling them is no part of the first variant's time. The findings mean nothing. */
+static kgen_status load_tools(kg_verifier *v) {
+    findings *on_device = (findings *)v->findings.data;
+    KG_TRY(spoil_outputs(v));
+    KG_TRY(digest_inputs(v, on_device->digests[0]));
+    KG_TRY(compare_outputs(v, on_device));
+    return kg_fixture_run(v->fixture, &v->session->t->check, NULL);
+}
+
 static kgen_status prepare(kg_verifier *v) {
     KG_TRY(require_a_judge_for_each_output(v));
     KG_TRY(kg_buffer_place(v->session->device, &v->findings, sizeof(findings), 0));
@@ -190,7 +213,7 @@ static kgen_status prepare(kg_verifier *v) {
             return kg_blame(status, "making the data '%s' or its reference",
                             kg_fixture_set_name(v->fixture, dataset));
     }
-    KG_TRY(kg_fixture_run(v->fixture, &v->session->t->check, NULL));
+    KG_TRY(load_tools(v));
     return v->session->expected_path && !v->expected_stands_in ? judge_given_outputs(v) : KGEN_OK;
 }
 
@@ -227,19 +250,6 @@ void kg_verifier_close(kg_verifier *v) {
     kg_buffer_release(device, &v->workspace);
     kg_buffer_release(device, &v->findings);
     free(v);
-}
-
-/* Poison alone would pass where it is the right answer, or within the tolerance of it. */
-static kgen_status spoil_outputs(const kg_verifier *v) {
-    const kg_fixture *f = v->fixture;
-    const kg_template *t = v->session->t;
-    for (int i = 0; i < t->tensor_count; i++)
-        if (v->pointers[i] && t->tensors[i].role == KG_ROLE_OUT &&
-            f->comparisons[i].mode != KG_COMPARE_NONE)
-            KG_TRY(kg_probe_spoil(v->session, v->pointers[i],
-                                  v->pointers[KG_FIRST_EXPECTED_POINTER + i], &f->layouts[i],
-                                  &f->comparisons[i]));
-    return KGEN_OK;
 }
 
 static kgen_status verify_run(kg_verifier *v, const kgen_plan *plan, int dataset, bool is_second) {
