@@ -197,6 +197,7 @@ static kgen_status judge_given_outputs(kg_verifier *v) {
 /* Now, so that compiling them is no part of the first variant's time. The findings mean nothing. */
 static kgen_status load_tools(kg_verifier *v) {
     findings *on_device = (findings *)v->findings.data;
+    KG_TRY(lay_out(v, 0, NULL, 0));
     KG_TRY(spoil_outputs(v));
     KG_TRY(digest_inputs(v, on_device->digests[0]));
     KG_TRY(compare_outputs(v, on_device));
