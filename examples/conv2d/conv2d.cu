@@ -35,6 +35,7 @@ __global__ void conv2d(const float *image, const float *__restrict__ filter, flo
             for (int tx = 0; tx < TILE_X; tx++) {
                 int y = first_row + row, x = threadIdx.x + tx * BLOCK_X + dx;
 #if USE_SHARED
+                // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): threadIdx is within the block
                 float value = patch[y][x];
 #else
                 float value = pixel(image, top + y - reach, left + x - reach, height, width);
