@@ -6,6 +6,7 @@
 #include "cli/problems.h"
 #include "gen/geometry.h"
 #include "gen/unit.h"
+#include "tuner/signature.h"
 
 /* An architecture's name needs no device. */
 static kgen_status find_target(const char *name, kg_target *target) {
@@ -55,6 +56,7 @@ static kgen_status generate(const cli_line *line, const kg_template *t) {
     KG_TRY(find_target(line->arch, &target));
     KG_TRY(cli_one_problem(line, t, &target, &variant));
     KG_TRY(kg_variant_complete(t, &target, &variant));
+    KG_TRY(kg_signature_check(t, &target, &variant));
     KG_TRY(kg_schedule_stages(t, &t->stages, &target, variant.slots, &schedule));
     for (int i = 0; i < schedule.count; i++) {
         kg_unit unit;

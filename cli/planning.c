@@ -1,5 +1,7 @@
 #include "cli/planning.h"
 
+#include "tuner/signature.h"
+
 kgen_status cli_with_session(const cli_line *line,
                              kgen_status work(const cli_line *, kg_session *)) {
     kg_session session;
@@ -20,5 +22,6 @@ kgen_status cli_choose(const cli_line *line, kgen_store *store, const kg_templat
 kgen_status cli_plan(const cli_line *line, kg_session *s, const kg_settings *problem,
                      kg_choice *choice, kgen_plan **plan) {
     KG_TRY(cli_choose(line, s->store, s->t, s->device, problem, choice));
+    KG_TRY(kg_signature_check(s->t, &s->device->target, &choice->variant));
     return kg_plan_build(&s->variants, s->t, choice, plan);
 }

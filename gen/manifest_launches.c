@@ -1,4 +1,5 @@
 /* A manifest's tensors, and the stages that work on them. */
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -109,11 +110,16 @@ static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use u
         value = node->first;
     }
     arg->text = value->text;
-    if (value == node && find_named_arg(m->t, arg->text, use, arg))
+    /* Brackets around a name say that its place is meant, whatever the parameter is called. */
+    char name[KG_MAX_NAME + 1];
+    int end = 0;
+    bool is_bracketed = sscanf(arg->text, "(%63[^()])%n", name, &end) == 1 && !arg->text[end];
+    const char *bare = is_bracketed ? name : arg->text;
+    if (value == node && find_named_arg(m->t, bare, use, arg))
         return KGEN_OK;
     if (kg_node_get(node, "f32") || kg_node_get(node, "f64")) {
         arg->kind = kg_node_get(node, "f32") ? KG_ARG_SCALAR : KG_ARG_DOUBLE;
-        arg->index = kg_find_scalar(m->t, arg->text);
+        arg->index = kg_find_scalar(m->t, bare);
         return arg->index >= 0 ? KGEN_OK
                                : kg_node_fail(value, "there is no scalar '%s'", arg->text);
     }

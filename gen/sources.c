@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gen/host_code.h"
 #include "gen/ordinary.h"
 #include "gen/words.h"
 
@@ -174,12 +175,12 @@ static kgen_status load_text(kg_template *t, int index) {
     FILE *out;
     KG_KEEP(out, open_memstream(&text, &file->text.size));
     kgen_status status = copy_text(t, index, raw.data, out);
-    if (fclose(out) == 0)
-        file->text.data = kg_arena_text(&t->arena, text, file->text.size);
+    char *kept = fclose(out) == 0 ? kg_arena_text(&t->arena, text, file->text.size) : NULL;
     free(text);
     KG_TRY(status);
-    if (!file->text.data)
-        return kg_no_memory();
+    KG_KEEP(file->text.data, kept);
+    if (!t->is_builtin && !kg_is_shared_header(file->name))
+        kg_blank_host_code(kept);
     return needs_runtime(file) ? add_include(t, index, KG_CUDA_RUNTIME) : KGEN_OK;
 }
 

@@ -162,7 +162,7 @@ static void write_outer_kernel(FILE *out, const kg_stage *stage, const char *sym
     fprintf(out, "KGEN_OUTER_KERNEL %s(", symbol);
     for (int i = 0; i < stage->arg_count; i++)
         fprintf(out, "%s%skgen_%d", i ? ", " : "", arg_kinds[stage->args[i].kind].type, i + 1);
-    fprintf(out, ") {\n    %s(", stage->entry);
+    fprintf(out, ") {\n    (%s)(", stage->entry);
     for (int i = 0; i < stage->arg_count; i++)
         fprintf(out, "%skgen::pass(kgen_%d)", i ? ", " : "", i + 1);
     fputs(");\n}\n", out);

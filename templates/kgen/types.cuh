@@ -25,6 +25,9 @@ using u64 = unsigned long long;
 #define KGEN_CONVERSIONS(Type)
 #endif
 
+// Apart, or a kernel's call of its own to_float(half) would also find kgen's.
+namespace floats {
+
 struct f16 {
     u16 bits;
     KGEN_CONVERSIONS(f16)
@@ -33,6 +36,10 @@ struct bf16 {
     u16 bits;
     KGEN_CONVERSIONS(bf16)
 };
+
+} // namespace floats
+
+using floats::bf16, floats::f16;
 
 constexpr int wave_size = KGEN_WAVE;
 

@@ -5,7 +5,7 @@
 
 #include "kgen/cuda/runtime.cuh"
 
-namespace kgen {
+namespace kgen::floats {
 
 template <typename T>
 struct alignas(4) Pair {
@@ -25,7 +25,11 @@ struct Raw {
     __device__ operator T() const { return bit_cast<T>(x); }
 };
 
-namespace narrow {
+} // namespace kgen::floats
+
+namespace kgen::narrow {
+
+using floats::Pair;
 
 // Each member exists only for the types that it suits, which keeps the templates from all others.
 template <typename T>
@@ -141,7 +145,9 @@ __device__ inline T divide(T a, T b) {
     return in_float([](float x, float y) { return x / y; }, a, b);
 }
 
-} // namespace narrow
+} // namespace kgen::narrow
+
+namespace kgen::floats {
 
 #define KGEN_OPERATOR(symbol, function)                                                            \
     template <typename T>                                                                          \
@@ -182,19 +188,19 @@ KGEN_COMPARISON(>)
 KGEN_COMPARISON(>=)
 #undef KGEN_COMPARISON
 
-} // namespace kgen
+} // namespace kgen::floats
 
 using __half = kgen::f16;
 using half = kgen::f16;
-using __half2 = kgen::Pair<kgen::f16>;
-using half2 = kgen::Pair<kgen::f16>;
-using __half_raw = kgen::Raw<kgen::f16>;
+using __half2 = kgen::floats::Pair<kgen::f16>;
+using half2 = kgen::floats::Pair<kgen::f16>;
+using __half_raw = kgen::floats::Raw<kgen::f16>;
 using __nv_bfloat16 = kgen::bf16;
 using nv_bfloat16 = kgen::bf16;
 using __hip_bfloat16 = kgen::bf16;
-using __nv_bfloat162 = kgen::Pair<kgen::bf16>;
-using nv_bfloat162 = kgen::Pair<kgen::bf16>;
-using __hip_bfloat162 = kgen::Pair<kgen::bf16>;
-using __nv_bfloat16_raw = kgen::Raw<kgen::bf16>;
+using __nv_bfloat162 = kgen::floats::Pair<kgen::bf16>;
+using nv_bfloat162 = kgen::floats::Pair<kgen::bf16>;
+using __hip_bfloat162 = kgen::floats::Pair<kgen::bf16>;
+using __nv_bfloat16_raw = kgen::floats::Raw<kgen::bf16>;
 
 #include "kgen/cuda/half_functions.cuh"

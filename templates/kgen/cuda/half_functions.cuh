@@ -122,7 +122,7 @@ KGEN_FUSED(__hfma2)
     }                                                                                              \
     KGEN_BINARY_ONE(__h##name##2, KGEN_OF_FLOATS((holds) ? 1.0f : 0.0f))                           \
     template <typename T>                                                                          \
-    __device__ bool __hb##name##2(kgen::Pair<T> a, kgen::Pair<T> b) {                              \
+    __device__ bool __hb##name##2(kgen::floats::Pair<T> a, kgen::floats::Pair<T> b) {              \
         return __h##name(a.x, b.x) && __h##name(a.y, b.y);                                         \
     }
 KGEN_COMPARISON(eq, x == y)

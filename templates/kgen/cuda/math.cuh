@@ -4,7 +4,7 @@
 
 #undef INFINITY
 #undef NAN
-#ifdef __CUDACC_RTC__
+#ifdef __CUDACC_RTC__ // it has no builtins for them
 #define INFINITY (1.0f / 0.0f)
 #define NAN (0.0f / 0.0f)
 #else
@@ -60,22 +60,13 @@
 #define KGEN_LIBRARY(T, name, base, bits, parameters, arguments) extern "C" T name parameters;
 #endif
 
-// As in C++, a name without the f keeps a float a float, and takes anything else as a double.
 #define KGEN_OVERLOAD_1(name)                                                                      \
     __device__ inline float name(float x) {                                                        \
         return name##f(x);                                                                         \
-    }                                                                                              \
-    template <typename Integer, typename = decltype(Integer() % 2)>                                \
-    __device__ double name(Integer x) {                                                            \
-        return name(double(x));                                                                    \
     }
 #define KGEN_OVERLOAD_2(name)                                                                      \
-    template <typename A, typename B, typename = decltype(double(A() + B()))>                      \
-    __device__ auto name(A a, B b) {                                                               \
-        if constexpr (kgen::is_same<decltype(a + b), float>)                                       \
-            return name##f(float(a), float(b));                                                    \
-        else                                                                                       \
-            return name(double(a), double(b));                                                     \
+    __device__ inline float name(float a, float b) {                                               \
+        return name##f(a, b);                                                                      \
     }
 
 #define KGEN_EXACT_1(name)                                                                         \
@@ -186,7 +177,62 @@ template <typename Integer, typename = decltype(Integer() % 2)>
 __device__ constexpr auto abs(Integer x) {
     return x < 0 ? -x : +x;
 }
-#define labs(x) abs(long(x))
-#define llabs(x) abs(static_cast<long long>(x))
 
+__device__ inline long long llabs(long long x) {
+    return abs(x);
+}
+
+// One instruction, where the general ones take three.
+__device__ inline float min(float a, float b) {
+    return fminf(a, b);
+}
+
+__device__ inline float max(float a, float b) {
+    return fmaxf(a, b);
+}
+
+#endif
+
+// ---- As in C++, integers and mixed types are taken as doubles ----
+
+#define KGEN_PROMOTE_1(name)                                                                       \
+    template <typename Integer, typename = decltype(Integer() % 2)>                                \
+    __device__ double name(Integer x) {                                                            \
+        return name(double(x));                                                                    \
+    }
+#define KGEN_PROMOTE_2(name)                                                                       \
+    template <typename A, typename B, typename = decltype(true ? A() : 0.0),                       \
+              typename = decltype(true ? B() : 0.0)>                                               \
+    __device__ double name(A a, B b) {                                                             \
+        return name(double(a), double(b));                                                         \
+    }
+KGEN_PROMOTE_1(sqrt)
+KGEN_PROMOTE_1(rsqrt)
+KGEN_PROMOTE_1(cbrt)
+KGEN_PROMOTE_1(fabs)
+KGEN_PROMOTE_1(floor)
+KGEN_PROMOTE_1(ceil)
+KGEN_PROMOTE_1(round)
+KGEN_PROMOTE_1(exp)
+KGEN_PROMOTE_1(exp2)
+KGEN_PROMOTE_1(log)
+KGEN_PROMOTE_1(log2)
+KGEN_PROMOTE_1(log10)
+KGEN_PROMOTE_1(sin)
+KGEN_PROMOTE_1(cos)
+KGEN_PROMOTE_1(atan)
+KGEN_PROMOTE_1(acos)
+KGEN_PROMOTE_1(tanh)
+KGEN_PROMOTE_2(fmin)
+KGEN_PROMOTE_2(fmax)
+KGEN_PROMOTE_2(copysign)
+KGEN_PROMOTE_2(pow)
+KGEN_PROMOTE_2(fmod)
+KGEN_PROMOTE_2(atan2)
+KGEN_PROMOTE_2(hypot)
+
+#ifndef __CUDACC_RTC__
+__device__ inline float pow(float x, int power) {
+    return powf(x, float(power));
+}
 #endif

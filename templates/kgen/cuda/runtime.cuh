@@ -88,10 +88,10 @@ extern "C" __attribute__((visibility("default"))) void *kgen_own_shared() {
 
 // ---- Conversions of the 16-bit floats ----
 
-namespace kgen {
+namespace kgen::floats {
 
-// Rounds to odd, after which a second rounding to fewer bits is as good as a single one.
-__device__ inline float shorten(double x) {
+// After this, a second rounding to fewer bits is as good as a single one.
+__device__ inline float round_to_odd(double x) {
     float near = float(x);
     if (double(near) == x || x != x)
         return near;
@@ -99,7 +99,7 @@ __device__ inline float shorten(double x) {
 }
 
 __device__ inline f16::f16(float x) : bits(from_float<f16>(x).bits) {}
-__device__ inline f16::f16(double x) : f16(shorten(x)) {}
+__device__ inline f16::f16(double x) : f16(round_to_odd(x)) {}
 __device__ inline f16::operator float() const {
     return to_float(*this);
 }
@@ -111,9 +111,9 @@ __device__ inline bf16::bf16(float x) {
 #else
 __device__ inline bf16::bf16(float x) : bits(from_float<bf16>(x).bits) {}
 #endif
-__device__ inline bf16::bf16(double x) : bf16(shorten(x)) {}
+__device__ inline bf16::bf16(double x) : bf16(round_to_odd(x)) {}
 __device__ inline bf16::operator float() const {
     return to_float(*this);
 }
 
-} // namespace kgen
+} // namespace kgen::floats

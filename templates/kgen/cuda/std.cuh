@@ -14,6 +14,8 @@ using ::abs, ::acos, ::asin, ::atan, ::atan2, ::cbrt, ::ceil, ::copysign, ::cos,
     ::lround, ::nearbyint, ::pow, ::rint, ::round, ::signbit, ::sin, ::sinh, ::sqrt, ::tan, ::tanh,
     ::trunc;
 
+using ::expf, ::fabsf, ::fmaxf, ::fminf, ::logf, ::memcpy, ::memset, ::powf, ::sqrtf, ::tanhf;
+
 // More specialised than the global ones, so `using namespace std` makes no call ambiguous.
 template <typename T>
 __device__ constexpr T min(T a, T b) {

@@ -81,8 +81,20 @@ int printf(const char *format, Values... values) {
 }
 #endif
 
-#ifndef __CUDACC_RTC__
+#ifdef __CUDACC_RTC__
+#define offsetof(type, member) size_t(&static_cast<type *>(nullptr)->member)
+#else
 #define offsetof(type, member) __builtin_offsetof(type, member)
-#define memcpy __builtin_memcpy
-#define memset __builtin_memset
+#endif
+
+#if defined(__HIP__)
+__device__ inline void *memcpy(void *to, const void *from, size_t bytes) {
+    return __builtin_memcpy(to, from, bytes);
+}
+
+__device__ inline void *memset(void *to, int byte, size_t bytes) {
+    return __builtin_memset(to, byte, bytes);
+}
+#elif !defined(__CUDACC_RTC__)
+extern "C" void *memcpy(void *, const void *, size_t), *memset(void *, int, size_t);
 #endif

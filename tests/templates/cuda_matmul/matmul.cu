@@ -39,6 +39,13 @@ extern "C" __global__ __launch_bounds__(TILE *TILE, 2) void matmul(const float *
                                                 finish(sum.z, 2, relu), finish(sum.w, 3, relu));
 }
 
+extern "C" void launch(const float *a, const float *b, float *c, int m, int n, int k,
+                       cudaStream_t stream) {
+    dim3 grid((n / 4 + TILE - 1) / TILE, (m + TILE - 1) / TILE), block(TILE, TILE);
+    matmul<<<grid, block, sizeof(float4) * TILE * TILE, stream>>>(a, (const float4 *)b, (float4 *)c,
+                                                                  m, n, k, true);
+}
+
 static __global__ void matmul_slowly(const float *a, const float *b, float *c, int n, int k,
                                      int relu) {
     int row = blockIdx.y, column = blockIdx.x;

@@ -3,11 +3,15 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
-#include <limits>
 
 #include "common/reduce.cuh"
 
 namespace ops {
+
+template <typename T>
+__device__ inline float to_float(T value) {
+    return static_cast<float>(value);
+}
 
 template <typename T, int BLOCK>
 __global__ void __launch_bounds__(BLOCK)
@@ -17,7 +21,7 @@ __global__ void __launch_bounds__(BLOCK)
     y += blockIdx.x * cols;
     float top = -INFINITY, sum = 0.f;
     for (int i = threadIdx.x; i < cols; i += BLOCK) {
-        row[i] = static_cast<float>(__ldg(x + i)) * scale;
+        row[i] = to_float(__ldg(x + i)) * scale;
         top = max(top, row[i]);
     }
     top = block_reduce<Max>(top);
@@ -31,7 +35,7 @@ __global__ void __launch_bounds__(BLOCK)
 template <typename T>
 __global__ void softmax_slowly(const T *x, T *y, size_t cols, double scale) {
     const T *row = x + blockIdx.x * cols;
-    double top = std::numeric_limits<double>::lowest(), sum = 0;
+    double top = -DBL_MAX, sum = 0;
     for (size_t i = 0; i < cols; i++)
         top = fmax(top, float(row[i]) * scale);
     for (size_t i = 0; i < cols; i++)
