@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tuner/given.h"
+#include "tuner/signature.h"
 
 static kgen_status read_subject(const cli_line *line, const kg_target *target, bool is_tuning,
                                 cli_subject *subject) {
@@ -15,7 +16,8 @@ static kgen_status read_subject(const cli_line *line, const kg_target *target, b
     for (int i = 0; i < subject->problems.count; i++)
         KG_TRY(kg_given_check(t, &subject->problems.items[i], line->input, line->expected,
                               &(kg_hash){0}));
-    return KGEN_OK;
+    return subject->problems.count ? kg_signature_check(t, target, subject->problems.items)
+                                   : KGEN_OK;
 }
 
 kgen_status cli_tasks_read(const cli_line *line, const kg_target *target, bool is_tuning,
