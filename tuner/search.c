@@ -6,10 +6,10 @@
 #include "tuner/search_opening.h"
 
 enum {
-    OPENING_PICKS = 10,
-    CLAIMS_THAT_END_THE_OPENING = 32,
-    LEAST_PASSED = 3, /* for a model to be of use */
-    SMALL_SPACE = 32  /* tried whole even if only time limits the trials */
+    OPENING_PICKS = 8,
+    CLAIMS_THAT_END_THE_OPENING = 32, /* as when an earlier run's trials are claimed */
+    LEAST_REPORTS = 3,                /* for a model to be of use */
+    SMALL_SPACE = 32                  /* tried whole even if only time limits the trials */
 };
 
 struct kg_search {
@@ -17,7 +17,7 @@ struct kg_search {
     kg_opening opening;
     kg_guide guide;
     bool is_timed, is_exhaustive, is_guided;
-    int passed;
+    int reports, passed;
 };
 
 kgen_status kg_search_open_domain(kg_arena *arena, const kg_domain *domain,
@@ -53,7 +53,7 @@ static bool pick(kg_search *s, kg_point *point) {
         s->opening.picks < OPENING_PICKS && s->ledger.claim_count < CLAIMS_THAT_END_THE_OPENING;
     if (s->is_exhaustive && !is_opening)
         return take(kg_opening_favourite(&s->opening), point);
-    if (is_opening || s->passed < LEAST_PASSED)
+    if (is_opening || s->reports < LEAST_REPORTS || s->passed == 0)
         return take(kg_opening_pick(&s->opening), point);
     s->is_guided = true;
     return kg_guide_pick(&s->guide, point) || take(kg_opening_favourite(&s->opening), point);
@@ -68,28 +68,11 @@ void kg_search_report(kg_search *s, const kg_point *point, double time) {
     kg_entry *entry = kg_ledger_find(&s->ledger, point);
     if (!entry || !entry->is_claimed)
         return;
+    s->reports++;
     s->passed -= entry->is_reported && isfinite(entry->time);
     entry->is_reported = true;
     entry->time = time > 0 ? time : INFINITY;
     s->passed += isfinite(entry->time) != 0;
-}
-
-int kg_search_leaders(const kg_search *s, kg_point leaders[KG_SEARCH_LEADERS]) {
-    const kg_entry *best[KG_SEARCH_LEADERS + 1];
-    int count = 0;
-    for (int i = 0; i < s->ledger.claim_count; i++) {
-        const kg_entry *entry = s->ledger.claims[i];
-        if (!entry->is_reported || isinf(entry->time))
-            continue;
-        int at = count;
-        for (; at > 0 && entry->time < best[at - 1]->time; at--)
-            best[at] = best[at - 1];
-        best[at] = entry;
-        count += count < KG_SEARCH_LEADERS;
-    }
-    for (int i = 0; i < count; i++)
-        leaders[i] = best[i]->point;
-    return count;
 }
 
 bool kg_search_is_guided(const kg_search *s) {

@@ -26,10 +26,6 @@ bool kg_search_next(kg_search *search, kg_point *point);
 /* Of a point that was claimed. INFINITY stands for a failure. */
 void kg_search_report(kg_search *search, const kg_point *point, double time);
 
-/* The fastest points reported, in order. Gives how many it wrote. */
-enum { KG_SEARCH_LEADERS = 5 };
-int kg_search_leaders(const kg_search *search, kg_point leaders[KG_SEARCH_LEADERS]);
-
 /* Whether any pick so far went by the times. */
 bool kg_search_is_guided(const kg_search *search);
 

@@ -27,6 +27,21 @@ static double is_power_of_two(const axis_in_use *a, int choice) {
     return frexp(a->axis->values[choice], &exponent) == 0.5;
 }
 
+/* How many times 2 divides it, up to the widest wave. */
+static double alignment_of(const axis_in_use *a, int choice) {
+    int twos = 0;
+    while (twos < 6 && fmod(a->axis->values[choice], 2 << twos) == 0)
+        twos++;
+    return twos;
+}
+
+static const struct {
+    measure *of;
+    double weight; /* beside 1 for a change of word */
+} measures[] = {{magnitude_of, 0.6}, {rank_of, 0.3}, {alignment_of, 0.5}, {is_power_of_two, 0.4}};
+
+_Static_assert((KG_COUNT(measures) + 1) * KG_MAX_PARAMS < KG_GP_MOST_FEATURES, "all must fit");
+
 /* Scales the measure to run from 0 to 1. One that is constant makes no feature. */
 static void add_measure(kg_features *f, const axis_in_use *a, measure *of, double weight) {
     double least = INFINITY, most = -INFINITY;
@@ -52,15 +67,12 @@ static void add_identity(kg_features *f, const axis_in_use *a, double weight) {
     f->usual_weights[f->count++] = weight;
 }
 
+/* The fewer numbers a param has, the likelier they are to name methods and not amounts. */
 static void add_axis(kg_features *f, const axis_in_use *a) {
-    if (!a->axis->values || a->used_count == 2) {
-        add_identity(f, a, 1);
-        return;
-    }
-    add_identity(f, a, 0.3);
-    add_measure(f, a, rank_of, 0.5);
-    add_measure(f, a, magnitude_of, 0.5);
-    add_measure(f, a, is_power_of_two, 0.3);
+    bool is_ordered = a->axis->values && a->used_count > 2;
+    add_identity(f, a, is_ordered ? 0.1 + 0.5 / (a->used_count - 1) : 1);
+    for (int i = 0; is_ordered && i < KG_COUNT(measures); i++)
+        add_measure(f, a, measures[i].of, measures[i].weight);
 }
 
 static double guessed_speed(const kg_features *f, const kg_entry *entry) {
@@ -92,24 +104,23 @@ static void add_guess(kg_features *f, const kg_ledger *l) {
 
 void kg_features_choose(const kg_ledger *l, kg_features *f) {
     const kg_domain *d = l->domain;
-    axis_in_use axes[KG_MAX_PARAMS];
     for (int p = 0; p < d->axis_count; p++) {
-        axis_in_use *a = &axes[p];
-        *a = (axis_in_use){.axis = &d->axes[p], .index = p};
+        axis_in_use a = {.axis = &d->axes[p], .index = p};
         for (const kg_point *at = d->listed.points; at < d->listed.points + d->listed.count; at++)
-            a->is_used[at->choice[p]] = true;
-        for (int i = 0; i < a->axis->count; i++) {
-            a->is_used[i] |= !d->listed.is_whole;
-            a->used_count += a->is_used[i];
+            a.is_used[at->choice[p]] = true;
+        for (int i = 0; i < a.axis->count; i++) {
+            a.is_used[i] |= !d->listed.is_whole;
+            a.used_count += a.is_used[i];
         }
-        if (a->used_count > 1) {
+        if (a.used_count > 1) {
             f->varying_axes[f->varying_count++] = p;
-            add_axis(f, a);
+            add_axis(f, &a);
         }
     }
     add_guess(f, l);
+    /* So that two random points are about as far apart however many params there are. */
     for (int i = 0; i < f->count; i++)
-        f->usual_weights[i] *= 2 / fmax(1, f->varying_count);
+        f->usual_weights[i] /= fmax(1, f->varying_count);
 }
 
 void kg_features_of(const kg_features *f, const kg_entry *entry, kg_gp_input *input) {
@@ -122,6 +133,6 @@ void kg_features_of(const kg_features *f, const kg_entry *entry, kg_gp_input *in
     }
     if (f->has_guess) {
         input->hint = (guessed_speed(f, entry) - f->mean_speed) / f->speed_deviation;
-        input->features[f->count - 1] = (float)(input->hint / 4);
+        input->features[f->count - 1] = (float)(input->hint / 4); /* spans about 1, as all do */
     }
 }

@@ -4,13 +4,15 @@
 #include <string.h>
 
 /* Loops go over whole groups of lanes, in arrays padded with zeros, so that compilers vectorise. */
-enum { LANES = 8, MOST = KG_GP_MOST_INPUTS };
-_Static_assert(KG_GP_MOST_FEATURES % LANES == 0 && MOST % LANES == 0, "padding must fit");
+enum { LANES = 8, FEATURE_LANES = 4, MOST = KG_GP_MOST_INPUTS };
+_Static_assert(KG_GP_MOST_FEATURES % FEATURE_LANES == 0 && MOST % LANES == 0, "padding must fit");
 
 #define LEVEL_VARIANCE 1.0
 #define USUAL_HINT_SHARE 0.5
 #define HINT_SHARE_VARIANCE 0.25
 #define LEAST_NOISE 1e-4
+#define LEAST_STEP 0.05
+#define MOST_STEP 0.5
 
 /* A positive number with a log-normal prior, moved by resilient propagation: the step grows while
  * the slope keeps its sign, and shrinks when it turns. */
@@ -37,7 +39,8 @@ static learnt starting_at(double usual, double log_deviation) {
 /* `slope` is that of the log likelihood by the logarithm of the value. */
 static void climb(learnt *l, double slope) {
     slope -= log(l->value / l->usual) / (l->log_deviation * l->log_deviation);
-    l->step = slope * l->last_slope < 0 ? fmax(0.05, l->step / 2) : fmin(0.5, l->step * 1.3);
+    l->step =
+        slope * l->last_slope < 0 ? fmax(LEAST_STEP, l->step / 2) : fmin(MOST_STEP, l->step * 1.3);
     l->value *= exp(copysign(l->step, slope));
     l->last_slope = slope;
 }
@@ -50,7 +53,7 @@ kgen_status kg_gp_open(kg_arena *arena, const double *usual_weights, int feature
     gp->signal = starting_at(1, 1);
     gp->noise = starting_at(0.01, 1);
     for (int f = 0; f < feature_count; f++) {
-        gp->learnt_weights[f] = starting_at(usual_weights[f], 1);
+        gp->learnt_weights[f] = starting_at(usual_weights[f], 0.8);
         gp->weights[f] = (float)usual_weights[f];
     }
     *out = gp;
@@ -73,18 +76,19 @@ static void add_multiple(double *restrict sum, double factor, const double *rest
             sum[i + lane] += factor * a[i + lane];
 }
 
+/* The lesser of 1 and how far apart they are, with no branch. */
 static inline float difference(float a, float b) {
     float apart = fabsf(a - b);
-    return apart < 1 ? apart : 1;
+    return (apart + 1 - fabsf(apart - 1)) / 2;
 }
 
 static float closeness(const kg_gp *gp, const float *a, const float *b) {
-    float s[4] = {0};
-    for (int f = 0; f < gp->feature_count; f += 4)
-        for (int lane = 0; lane < 4; lane++)
+    float s[FEATURE_LANES] = {0};
+    for (int f = 0; f < gp->feature_count; f += FEATURE_LANES)
+        for (int lane = 0; lane < FEATURE_LANES; lane++)
             s[lane] += gp->weights[f + lane] * difference(a[f + lane], b[f + lane]);
-    float d = (s[0] + s[2]) + (s[1] + s[3]);
-    return (float)gp->signal.value * expf(-d);
+    float distance = (s[0] + s[2]) + (s[1] + s[3]);
+    return (float)gp->signal.value * expf(-distance);
 }
 
 static double trend_covariance(const kg_gp_input *a, const kg_gp_input *b) {
@@ -133,8 +137,6 @@ static void append(kg_gp *gp) {
 }
 
 void kg_gp_add(kg_gp *gp, const kg_gp_input *input, double value) {
-    if (gp->count == MOST)
-        return;
     gp->inputs[gp->count] = *input;
     gp->values[gp->count] = value;
     append(gp);
@@ -142,8 +144,8 @@ void kg_gp_add(kg_gp *gp, const kg_gp_input *input, double value) {
 
 static void add_differences(float *restrict sums, float factor, const float *restrict a,
                             const float *restrict b, int count) {
-    for (int f = 0; f < count; f += 4)
-        for (int lane = 0; lane < 4; lane++)
+    for (int f = 0; f < count; f += FEATURE_LANES)
+        for (int lane = 0; lane < FEATURE_LANES; lane++)
             sums[f + lane] += factor * difference(a[f + lane], b[f + lane]);
 }
 

@@ -10,7 +10,7 @@
 
 #include "base/arena.h"
 
-enum { KG_GP_MOST_FEATURES = 168, KG_GP_MOST_INPUTS = 256 };
+enum { KG_GP_MOST_FEATURES = 164, KG_GP_MOST_INPUTS = 256 };
 
 typedef struct {
     float features[KG_GP_MOST_FEATURES]; /* 0 past the last */
@@ -29,7 +29,7 @@ kgen_status kg_gp_open(kg_arena *arena, const double *usual_weights, int feature
 /* Forgets the inputs, but not what was learnt from them. */
 void kg_gp_clear(kg_gp *gp);
 
-/* Does nothing once it is full. */
+/* There must be fewer than KG_GP_MOST_INPUTS. */
 void kg_gp_add(kg_gp *gp, const kg_gp_input *input, double value);
 
 kg_belief kg_gp_predict(const kg_gp *gp, const kg_gp_input *input);

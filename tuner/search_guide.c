@@ -5,7 +5,10 @@
 
 #include "base/random.h"
 
-enum { MOST_NEIGHBOURS = 96, MOST_WANDERED = 1 << 13 };
+/* How many points one pick considers, of each kind. */
+enum { MOST_NEIGHBOURS = 96, MUTANTS = 64, LISTED = 128, FRESH = 32, MOST_CLIMBS = 3 };
+
+enum { MOST_WANDERED = 1 << 13 };
 
 kgen_status kg_guide_open(kg_arena *arena, const kg_ledger *ledger, uint64_t seed, kg_guide *g) {
     g->ledger = ledger;
@@ -62,7 +65,7 @@ static void consider_neighbours(kg_guide *g, kg_point centre) {
     }
 }
 
-/* Changes two params on average: each to any value, or to the mate's. */
+/* Sets two to four params, each to any value or to the mate's. */
 static kg_point mutant_of(kg_guide *g, kg_point point, const kg_point *mate) {
     const kg_features *f = &g->surrogate.features;
     for (int changes = 2 + kg_random_below(&g->random, 3); changes > 0 && f->varying_count;
@@ -86,11 +89,11 @@ static kg_point random_point(kg_guide *g) {
 
 static void consider_far_points(kg_guide *g) {
     const kg_space *listed = &g->ledger->domain->listed;
-    for (int i = 0; i < 128 && i < listed->count; i++) {
+    for (int i = 0; i < LISTED && i < listed->count; i++) {
         g->next_listed = (g->next_listed + 1) % listed->count;
         consider(g, g->ledger->entries[g->next_listed].point);
     }
-    for (int i = 0; i < 32 && !listed->is_whole; i++)
+    for (int i = 0; i < FRESH && !listed->is_whole; i++)
         consider(g, random_point(g));
 }
 
@@ -112,12 +115,12 @@ bool kg_guide_pick(kg_guide *g, kg_point *point) {
     for (int i = 0; i < earlier_count; i++)
         consider(g, earlier[i].point);
     consider_neighbours(g, *random_leader(g));
-    for (int i = 0; i < 64; i++) {
+    for (int i = 0; i < MUTANTS; i++) {
         const kg_point *parent = random_leader(g);
         consider(g, mutant_of(g, *parent, random_leader(g)));
     }
     consider_far_points(g);
-    for (int climbs = 0; climbs < 3 && g->shortlisted > 0; climbs++) {
+    for (int climbs = 0; climbs < MOST_CLIMBS && g->shortlisted > 0; climbs++) {
         *point = g->shortlist[0].point;
         consider_neighbours(g, *point);
         if (memcmp(point, &g->shortlist[0].point, sizeof *point) == 0)

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
-enum { MOST_GUESSED = 8192, MOST_COMPARED = 1 << 14, FAVOURITES_A_PICK = 4 };
+enum {
+    MOST_GUESSED = KG_SPACE_MAX_POINTS,
+    MOST_COMPARED = KG_SPACE_MAX_POINTS,
+    FAVOURITES_A_PICK = 4
+};
 
 static int compare_guesses(const void *a, const void *b) {
     const kg_entry *x = *(kg_entry *const *)a, *y = *(kg_entry *const *)b;
@@ -67,7 +71,9 @@ const kg_entry *kg_opening_novel(kg_opening *o) {
 
 const kg_entry *kg_opening_pick(kg_opening *o) {
     int turn = o->picks++;
-    if (o->guessed == 0 || turn % 3 == 2)
+    if (turn % 3 == 2)
         return kg_opening_novel(o);
+    if (o->guessed == 0) /* then the ranking is a shuffle */
+        return kg_opening_favourite(o);
     return most_novel_of_first(o, 1 + turn * (FAVOURITES_A_PICK + o->guessed / 256));
 }

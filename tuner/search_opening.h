@@ -16,7 +16,7 @@ kgen_status kg_opening_open(kg_arena *arena, const kg_ledger *ledger, kg_opening
 
 /* These give an unclaimed entry, or NULL when no listed one is left. */
 
-/* Most are favourites that differ from one another. Every third ignores the guess. */
+/* Favourites that differ from one another, from an ever wider front. Every third is novel. */
 const kg_entry *kg_opening_pick(kg_opening *opening);
 
 /* The one whose values were tried least. */

@@ -5,7 +5,12 @@
 
 #include "base/random.h"
 
-enum { MOST_PASSED = 144, MOST_FAILED = 48 };
+/* A pick's time grows with the square of the trials that are modelled, so they are limited. */
+enum { MOST_PASSED = 128, MOST_FAILED = 28, MOST_PENDING = 100, FEW_TRIALS = 48 };
+_Static_assert(MOST_PASSED + MOST_FAILED + MOST_PENDING <= KG_GP_MOST_INPUTS, "all must fit");
+
+#define RANK_SHARE 0.03
+#define FAILURE_VALUE (-1.0) /* a deviation under the mean */
 
 kgen_status kg_surrogate_open(kg_arena *arena, const kg_ledger *ledger, kg_surrogate *s) {
     s->ledger = ledger;
@@ -25,17 +30,30 @@ static int compare_times(const void *a, const void *b) {
     return x->time != y->time ? (x->time > y->time) - (x->time < y->time) : (x > y) - (x < y);
 }
 
-static void add_passed(kg_surrogate *s, uint64_t *random) {
-    int count = s->passed_count < MOST_PASSED ? s->passed_count : MOST_PASSED;
-    for (int i = MOST_PASSED / 2; i < count && count < s->passed_count; i++) {
+/* Puts those to be modelled first, fastest first, and gives their count. Of too many, half are the
+ * fastest and half a fresh sample of the others. */
+static int choose_passed(kg_surrogate *s, uint64_t *random) {
+    qsort(s->passed, (size_t)s->passed_count, sizeof(void *), compare_times);
+    if (s->passed_count <= MOST_PASSED)
+        return s->passed_count;
+    for (int i = MOST_PASSED / 2; i < MOST_PASSED; i++) {
         int other = i + kg_random_below(random, s->passed_count - i);
         kg_entry *swapped = s->passed[i];
         s->passed[i] = s->passed[other];
         s->passed[other] = swapped;
     }
-    double values[MOST_PASSED], mean = 0, variance = 0;
-    for (int i = 0; i < count; i++) {
-        values[i] = s->passed[0]->time / s->passed[i]->time;
+    qsort(s->passed, MOST_PASSED, sizeof(void *), compare_times);
+    return MOST_PASSED;
+}
+
+/* A value is mostly a speed, so that very slow trials do not swamp the differences between fast
+ * ones. A little of it is a rank, which keeps apart the trials on a plateau. */
+static void add_passed(kg_surrogate *s, int count) {
+    double values[MOST_PASSED] = {0}, mean = 0, variance = 0;
+    for (int i = 0, rank = 0; i < count; i++) {
+        rank = s->passed[i]->time > s->passed[rank]->time ? i : rank;
+        values[i] = s->passed[0]->time / s->passed[i]->time +
+                    RANK_SHARE * log((count - rank - 0.5) / (rank + 0.5));
         mean += values[i] / count;
     }
     for (int i = 0; i < count; i++)
@@ -46,15 +64,21 @@ static void add_passed(kg_surrogate *s, uint64_t *random) {
         kg_gp_add(s->gp, &input, (values[i] - mean) / deviation);
     }
     s->best = (values[0] - mean) / deviation;
-    s->poor = (values[(count - 1) / 2] - mean) / deviation;
 }
 
-static void add_untimed(kg_surrogate *s, kg_entry *entry) {
-    kg_gp_input input = input_of(s, entry);
-    kg_belief b = kg_gp_predict(s->gp, &input);
-    double value = entry->is_reported ? fmin(b.mean, s->poor) : b.mean;
-    kg_gp_add(s->gp, &input, value);
-    s->best = fmax(s->best, value);
+/* The latest failures count as poor, and pending trials as just what is expected of them. Either
+ * way a trial near one is worth less. The process learns no weights from these. */
+static void add_untimed(kg_surrogate *s, bool failed, int most) {
+    for (int i = s->ledger->claim_count - 1; i >= 0 && most > 0; i--) {
+        kg_entry *entry = s->ledger->claims[i];
+        if (entry->is_reported != failed || (failed && isfinite(entry->time)))
+            continue;
+        kg_gp_input input = input_of(s, entry);
+        double value = fmin(kg_gp_predict(s->gp, &input).mean, failed ? FAILURE_VALUE : INFINITY);
+        kg_gp_add(s->gp, &input, value);
+        s->best = fmax(s->best, value);
+        most--;
+    }
 }
 
 void kg_surrogate_update(kg_surrogate *s, uint64_t *random) {
@@ -66,26 +90,26 @@ void kg_surrogate_update(kg_surrogate *s, uint64_t *random) {
         if (l->claims[i]->is_reported && isfinite(l->claims[i]->time))
             s->passed[s->passed_count++] = l->claims[i];
     }
-    qsort(s->passed, (size_t)s->passed_count, sizeof(void *), compare_times);
+    int count = choose_passed(s, random);
     kg_gp_clear(s->gp);
-    add_passed(s, random);
-    int steps = reports == s->reports_learnt ? 0 : s->passed_count < 48 ? 3 : 1;
-    for (int i = 0; i < steps; i++)
+    add_passed(s, count);
+    /* The weights carry over from pick to pick, so a few steps keep up with the trials. */
+    for (int steps = count < FEW_TRIALS ? 3 : 1; steps > 0 && reports > s->reports_learnt; steps--)
         kg_gp_learn(s->gp);
     s->reports_learnt = reports;
-    for (int i = l->claim_count - 1, failed = 0; i >= 0 && failed < MOST_FAILED; i--)
-        if (l->claims[i]->is_reported && !isfinite(l->claims[i]->time))
-            add_untimed(s, l->claims[i]), failed++;
-    for (int i = l->claim_count - 1, pending = 0; i >= 0 && pending < 100; i--)
-        if (!l->claims[i]->is_reported)
-            add_untimed(s, l->claims[i]), pending++;
+    add_untimed(s, true, MOST_FAILED + MOST_PASSED - count);
+    add_untimed(s, false, MOST_PENDING);
 }
 
+/* The expected gain over the best. Kernels' times hold more surprises than a normal law allows, so
+ * every other pick doubles the deviation. */
 double kg_surrogate_promise(const kg_surrogate *s, const kg_entry *entry) {
     kg_gp_input input;
     kg_features_of(&s->features, entry, &input);
-    kg_belief b = kg_gp_predict(s->gp, &input);
-    double deviation = b.deviation + 1e-6, z = (b.mean - s->best) / deviation;
-    return z < -30 ? z
-                   : deviation * (z * erfc(-z * M_SQRT1_2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
+    kg_belief belief = kg_gp_predict(s->gp, &input);
+    double deviation = belief.deviation * (1 + s->ledger->claim_count % 2) + 1e-6;
+    double z = (belief.mean - s->best) / deviation;
+    if (z < -30) /* the gain would round to 0 */
+        return z;
+    return deviation * (z * erfc(-z * M_SQRT1_2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
 }

@@ -9,10 +9,9 @@ typedef struct {
     const kg_ledger *ledger;
     kg_features features;
     kg_gp *gp;
-    kg_entry **passed; /* the trials with a time, fastest first */
-    int passed_count;
-    int reports_learnt, claims_modelled;
-    double best, poor; /* on the scale of the process's values */
+    kg_entry **passed; /* the trials with a time; the leaders are first, in order */
+    int passed_count, reports_learnt;
+    double best; /* the highest value that the process was given */
 } kg_surrogate;
 
 kgen_status kg_surrogate_open(kg_arena *arena, const kg_ledger *ledger, kg_surrogate *surrogate);
