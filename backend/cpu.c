@@ -10,6 +10,8 @@
 #include "backend/device.h"
 #include "base/clock.h"
 
+enum { FENCE_BYTES = 64 << 20 };
+
 struct kg_function {
     int file; /* kept open: the loader knows a library by its path, which holds this number */
     void *library;
@@ -73,15 +75,29 @@ static kgen_status cpu_enter(kg_device *device) {
     return KGEN_OK;
 }
 
+/* Between fences of unmapped addresses, so that a stray access faults and harms no other buffer.
+ * The mapping's size is kept at its start. */
 static kgen_status cpu_allocate(kg_device *device, size_t bytes, void **memory) {
-    if (bytes > device->memory_bytes || posix_memalign(memory, 256, bytes ? bytes : 1) != 0)
-        return kg_fail(KGEN_ERROR_SYSTEM, "cannot allocate %zu bytes", bytes);
-    return KGEN_OK;
+    size_t whole = bytes + 2 * (size_t)FENCE_BYTES;
+    char *start = bytes > device->memory_bytes
+                      ? MAP_FAILED
+                      : mmap(NULL, whole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start != MAP_FAILED && mprotect(start, sizeof whole, PROT_READ | PROT_WRITE) == 0 &&
+        mprotect(start + FENCE_BYTES, bytes, PROT_READ | PROT_WRITE) == 0) {
+        memcpy(start, &whole, sizeof whole);
+        *memory = start + FENCE_BYTES;
+        return KGEN_OK;
+    }
+    if (start != MAP_FAILED)
+        munmap(start, whole);
+    return kg_fail(KGEN_ERROR_SYSTEM, "cannot allocate %zu bytes", bytes);
 }
 
 static void cpu_release(kg_device *device, void *memory) {
     (void)device;
-    free(memory);
+    size_t *start = memory ? (size_t *)((char *)memory - FENCE_BYTES) : NULL;
+    if (start)
+        munmap(start, *start);
 }
 
 static kgen_status cpu_fill(kg_device *device, void *memory, int byte, size_t bytes) {
@@ -113,7 +129,8 @@ static kgen_status cpu_replay(kg_device *device, kg_graph *graph, double *micros
 }
 
 static void cpu_discard(kg_device *device, kg_graph *graph) {
-    cpu_release(device, graph);
+    (void)device;
+    free(graph);
 }
 
 static const kg_device_ops cpu_ops = {cpu_close, cpu_load,     cpu_unload,  cpu_launch,

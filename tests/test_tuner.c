@@ -37,6 +37,8 @@ static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **st
         {"trusts_workspace", "wrong", "'y' differs"},
         {"changes_input", "wrong", "changed the input 'x'"},
         {"race", "wrong", "'y' differs"},
+        {"leap", "wrong", "far outside 'y'"},
+        {"far", "crash", "the worker died"},
         {"wild", "crash", "the worker died"},
         {"crash", "crash", "trapped"},
         {"hang", "timeout", "did not end within 4 s"},

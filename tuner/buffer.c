@@ -3,15 +3,21 @@
 /* As a float the guard is huge, so a kernel that reads it tends to go wrong too. */
 enum { GUARD_BYTES = 4096, GUARD = 0x7d, MAX_OFFSET = 256 };
 
+static kgen_status reallocate(kg_device *device, kg_buffer *buffer, size_t capacity) {
+    size_t margin = buffer->margin;
+    void *allocation;
+    kg_buffer_release(device, buffer);
+    KG_TRY(device->ops->allocate(device, capacity + 2 * margin, &allocation));
+    *buffer = (kg_buffer){margin, allocation, .capacity = capacity};
+    KG_TRY(device->ops->fill(device, allocation, GUARD, margin));
+    return device->ops->fill(device, buffer->allocation + margin + capacity, GUARD, margin);
+}
+
 kgen_status kg_buffer_place(kg_device *device, kg_buffer *buffer, size_t bytes, size_t offset) {
-    size_t capacity = bytes + 2 * (size_t)GUARD_BYTES + MAX_OFFSET;
-    if (buffer->capacity < capacity) {
-        void *allocation;
-        kg_buffer_release(device, buffer);
-        KG_TRY(device->ops->allocate(device, capacity, &allocation));
-        *buffer = (kg_buffer){.allocation = allocation, .capacity = capacity};
-    }
-    buffer->data = buffer->allocation + GUARD_BYTES + offset;
+    size_t capacity = bytes + -bytes % MAX_OFFSET + 2 * (size_t)GUARD_BYTES + MAX_OFFSET;
+    if (buffer->capacity < capacity)
+        KG_TRY(reallocate(device, buffer, capacity));
+    buffer->data = buffer->allocation + buffer->margin + GUARD_BYTES + offset;
     buffer->bytes = bytes;
     KG_TRY(device->ops->fill(device, buffer->data - GUARD_BYTES, GUARD, GUARD_BYTES));
     return device->ops->fill(device, buffer->data + bytes, GUARD, GUARD_BYTES);

@@ -4,8 +4,9 @@
 #include "backend/device.h"
 
 typedef struct {
+    size_t margin; /* set at first for that many more guard bytes at each end, laid only once */
     char *allocation;
-    size_t capacity;
+    size_t capacity; /* between the margins */
     char *data;
     size_t bytes;
 } kg_buffer;

@@ -6,6 +6,8 @@
 #include "templates/kgen/faults.h"
 #include "tuner/elements.h"
 
+enum { MARGIN_PER_MULTIPROCESSOR = 64 << 10 };
+
 /* What the device writes down about one run. */
 typedef struct {
     uint64_t digests[2][KG_MAX_TENSORS]; /* of each input, before and after */
@@ -194,14 +196,40 @@ static kgen_status judge_given_outputs(kg_verifier *v) {
     return status;
 }
 
-/* Now, so that compiling them is no part of the first variant's time. The findings mean nothing. */
+/* For a write that leaps over a guard. A buffer's two margins are alike until one does. */
+static kgen_status check_margins(kg_verifier *v, const kg_buffer *buffer, const char *name) {
+    static const kg_comparison exactly = {.mode = KG_COMPARE_BITS};
+    if (!buffer->allocation)
+        return KGEN_OK;
+    kg_device *device = v->session->device;
+    kg_layout words = {.dtype = &(kg_dtype){.name = "u64"},
+                       .count = buffer->margin / sizeof(uint64_t)};
+    kgen_faults *on_device = &((findings *)v->findings.data)->check, found;
+    KG_TRY(device->ops->fill(device, on_device, 0, sizeof found));
+    KG_TRY(kg_probe_compare(v->session, buffer->allocation,
+                            buffer->allocation + buffer->margin + buffer->capacity, &words,
+                            &exactly, on_device));
+    KG_TRY(device->ops->copy(device, &found, on_device, sizeof found));
+    return found.count ? kg_fail(KGEN_ERROR_WRONG, "it wrote far outside '%s'", name) : KGEN_OK;
+}
+
+static kgen_status check_all_margins(kg_verifier *v) {
+    const kg_template *t = v->session->t;
+    for (int i = 0; i < t->tensor_count; i++)
+        KG_TRY(check_margins(v, &v->tensors[i], t->tensors[i].name));
+    return check_margins(v, &v->workspace, "the workspace");
+}
+
+/* Now, so that compiling them is no part of the first variant's time. */
 static kgen_status load_tools(kg_verifier *v) {
     findings *on_device = (findings *)v->findings.data;
     KG_TRY(lay_out(v, 0, NULL, 0));
     KG_TRY(spoil_outputs(v));
     KG_TRY(digest_inputs(v, on_device->digests[0]));
     KG_TRY(compare_outputs(v, on_device));
-    return kg_fixture_run(v->fixture, &v->session->t->check, NULL);
+    KG_TRY(kg_fixture_run(v->fixture, &v->session->t->check, NULL));
+    kgen_status status = check_all_margins(v);
+    return status == KGEN_OK ? KGEN_OK : kg_blame(status, "making the data or its reference");
 }
 
 static kgen_status prepare(kg_verifier *v) {
@@ -230,6 +258,10 @@ kgen_status kg_verifier_open(kg_fixture *fixture, kg_verifier **out) {
     KG_KEEP(v, calloc(1, sizeof *v + sets * sizeof v->expected[0]));
     v->fixture = fixture;
     v->session = fixture->session;
+    v->workspace.margin =
+        MARGIN_PER_MULTIPROCESSOR * (size_t)v->session->device->target.multiprocessors;
+    for (int i = 0; i < t->tensor_count; i++)
+        v->tensors[i].margin = v->workspace.margin;
     v->expected_stands_in = kg_needs_expected(t);
     kgen_status status = prepare(v);
     if (status == KGEN_OK)
@@ -287,5 +319,5 @@ kgen_status kg_verify(kg_verifier *v, const kgen_plan *plan) {
         return kg_blame(status,
                         "in a second run, with other poison and with tensors aligned only as "
                         "the manifest's 'align' demands");
-    return KGEN_OK;
+    return check_all_margins(v);
 }

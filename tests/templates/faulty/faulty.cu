@@ -32,6 +32,10 @@ KGEN_KERNEL faulty(float *x, float *y, float *total, float *scratch, int n) {
         y[0] = kgen::bit_cast<float>(0x7fffffff);
     if (FLAW == FLAW_OVERRUN)
         y[n] = 0;
+    if (FLAW == FLAW_LEAP)
+        y[n + 5000] = 0;
+    if (FLAW == FLAW_FAR)
+        y[n + 1000000] = 0;
     if (FLAW == FLAW_WILD)
         y[1LL << 44] = 0;
     if (FLAW == FLAW_UNDERRUN)

@@ -13,7 +13,7 @@ params:
   flaw:
     values: [none, inexact, gives_nan, on_zeros, on_odd_sizes, on_misaligned, unwritten, in_place,
              overrun, underrun, workspace_overrun, trusts_workspace, changes_input, race,
-             wild, crash, hang, syntax]
+             leap, far, wild, crash, hang, syntax]
     default: none
 
 constants:
