@@ -10,6 +10,7 @@
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 static kg_outcome outcome;
 static kg_rtc nvrtc;
+static bool has_own_cache;
 static char identity[KG_IDENTITY_BYTES];
 
 static void open_nvrtc(void) {
@@ -25,6 +26,7 @@ static void open_nvrtc(void) {
         return;
     char version[32];
     ask_version(&major, &minor);
+    has_own_cache = major * 100 + minor >= 1209;
     snprintf(version, sizeof version, "NVRTC %d.%d", major, minor);
     kg_compiler_identity(version, (const char *const[]){FLAGS, NULL}, identity);
 }
@@ -41,8 +43,10 @@ static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target
     char architecture[48];
     KG_TRY(identify(&unused));
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", target->arch);
-    const char *const flags[] = {architecture, FLAGS};
-    return kg_rtc_compile(&nvrtc, arena, unit, target, flags, KG_COUNT(flags), binary);
+    /* The database is the cache. NVRTC's own would start the driver in every compiling process. */
+    const char *const flags[] = {architecture, FLAGS, "--no-cache"};
+    int count = KG_COUNT(flags) - !has_own_cache;
+    return kg_rtc_compile(&nvrtc, arena, unit, target, flags, count, binary);
 }
 
 const kg_compiler kg_nvrtc = {identify, compile, ".cubin"};

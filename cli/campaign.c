@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cli/progress.h"
 #include "cli/tasks.h"
+#include "tuner/fixture.h"
 #include "tuner/interrupt.h"
 
 /* A shorter search ends before its first variants have compiled for a GPU. */
@@ -80,6 +81,11 @@ static kgen_status take_subject(lane *l, int first) {
     config.device_name = cpu.target.arch;
     config.device = &cpu;
     config.will_time = false;
+    if (config.input && !kg_needs_expected(config.t)) {
+        fputs("An estimate is verified by the manifest's reference, not on the given files.\n",
+              stderr);
+        config.input = config.expected = NULL;
+    }
     return kg_crew_open(&config, &l->tuner.stand_in);
 }
 

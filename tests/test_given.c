@@ -96,6 +96,22 @@ static void mistaken_expected_outputs_ban_no_variant(void **state) {
                         "{\"flaw\":\"on_sevens\"}\n");
 }
 
+static void an_estimate_is_verified_on_the_files_if_there_is_no_reference(void **state) {
+    (void)state;
+    const char *db = scratch_path("estimates.db"), *folder = template_that_has("");
+    const char *tune =
+        "kgen tune %s --input %s --expected %s --estimate --arch gfx950 --json --db %s";
+    const char *input = file_of(INPUT), *mistaken = file_of("y=200,15 total=101,8");
+    exits_with(1, shell(tune, folder, input, mistaken, db));
+    assert_string_equal(query(db, "SELECT count(*) FROM trials"), "0\n");
+    ran estimated = exits_with(0, shell(tune, folder, input, file_of(EXPECTED), db));
+    assert_string_equal(printed(estimated, "verified"), "cpu");
+    assert_string_equal(printed(estimated, "variant.flaw"), "none");
+    estimated = exits_with(0, shell(tune, template_that_has(REFERENCE), input, mistaken, db));
+    assert_contains(estimated.err, "not on the given files");
+    assert_string_equal(printed(estimated, "verified"), "cpu");
+}
+
 static void the_input_is_verified_beside_the_manifests_sets(void **state) {
     (void)state;
     const char *folder = template_that_has(REFERENCE), *input = file_of(INPUT);
@@ -233,6 +249,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expected_outputs_stand_in_for_a_reference),
         cmocka_unit_test(mistaken_expected_outputs_ban_no_variant),
+        cmocka_unit_test(an_estimate_is_verified_on_the_files_if_there_is_no_reference),
         cmocka_unit_test(the_input_is_verified_beside_the_manifests_sets),
         cmocka_unit_test(the_input_alone_is_timed),
         cmocka_unit_test(expected_outputs_that_the_reference_denies_blame_no_variant),

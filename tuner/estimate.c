@@ -8,6 +8,7 @@
 #include "backend/targets.h"
 #include "base/clock.h"
 #include "gen/space.h"
+#include "tuner/fixture.h"
 #include "tuner/model.h"
 #include "tuner/shrink.h"
 #include "tuner/tune.h"
@@ -131,7 +132,8 @@ static kgen_status run_stand_in(const estimation *e, const kg_settings *variant,
     const kg_campaign *c = e->campaign;
     kg_settings problem;
     size_t bytes;
-    KG_TRY(kg_shrink(e->t, e->target, variant, SMALL_BYTES, &stand_in->variant, &bytes));
+    size_t most_bytes = kg_needs_expected(e->t) ? SIZE_MAX : SMALL_BYTES; /* files have one shape */
+    KG_TRY(kg_shrink(e->t, e->target, variant, most_bytes, &stand_in->variant, &bytes));
     if (bytes > MOST_CPU_BYTES)
         return kg_invalid("its tensors cannot shrink below %zu MiB", bytes >> 20);
     KG_TRY(kg_problem_transfer(e->t, kg_stand_in_for(e->target), &stand_in->variant, &problem));
@@ -200,7 +202,8 @@ static kgen_status crown(estimation *e) {
     KG_TRY(find_winner(e, &winner));
     for (finalist *f = e->finalists; f < end; f++) {
         tally->failures += f->attempt.outcome != KG_OUTCOME_OK;
-        KG_TRY(kg_campaign_record(c, &f->attempt, tally->default_time_us, f == winner));
+        if (winner || !kg_needs_expected(e->t)) /* else the expected outputs may be at fault */
+            KG_TRY(kg_campaign_record(c, &f->attempt, tally->default_time_us, f == winner));
     }
     tally->has_winner = winner != NULL;
     if (winner) {
