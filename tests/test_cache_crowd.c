@@ -1,8 +1,9 @@
 /* Many processes on one empty cache, while some of them are killed. */
 #include <signal.h>
 #include <sqlite3.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/random.h"
@@ -94,6 +95,27 @@ static void survivors_of_a_quick_crowd_do_too(void **state) {
     for (int round = 0; round < ROUNDS; round++)
         killed += crowd_in(scratch_path(text_of("quick%d.db", round)), (uint64_t)round, 20000);
     assert_true(killed > 0);
+}
+
+static void kill_at_every_write_leaves_a_cache_that_works(void **state) {
+    (void)state;
+    int before_schema = 0, after_schema = 0;
+    for (int write = 1;; write++) {
+        const char *database = scratch_path(text_of("write%d.db", write));
+        const char *copy = scratch_path(text_of("copy%d", write));
+        int ending = ending_of(start_on(database, write));
+        if (ending == APP_COMPILED)
+            break;
+        assert_int_equal(ending, -SIGKILL);
+        exits_with(0,
+                   shell("cp %s %s && cp %s-journal %s-journal", database, copy, database, copy));
+        bool has_schema = strcmp(query(copy, "PRAGMA user_version"), "0\n") != 0;
+        before_schema += !has_schema;
+        after_schema += has_schema;
+        assert_int_equal(ending_of(start_on(database, 0)), APP_COMPILED);
+        expect_whole(database);
+    }
+    assert_true(before_schema > 0 && after_schema > 0);
 }
 
 int main(void) {
