@@ -81,23 +81,32 @@ static void write_row(FILE *out, json_t *columns, const json_t *trial) {
     fputc('\n', out);
 }
 
-static void write_table(FILE *out, json_t *columns, const json_t *trials) {
+void cli_write_csv(FILE *out, const void *trials) {
+    json_t *columns = columns_of(trials);
     write_row(out, columns, NULL);
     for (size_t i = 0; i < json_array_size(trials); i++)
         write_row(out, columns, json_array_get(trials, i));
-}
-
-void cli_write_csv(FILE *out, const void *trials) {
-    json_t *columns = columns_of(trials);
-    write_table(out, columns, trials);
     json_decref(columns);
 }
 
+/* Only a time may be empty, so a param that does not apply is n/a. */
 void cli_write_replay(FILE *out, const void *trials) {
-    json_t *all = columns_of(trials);
-    json_t *columns =
-        json_pack("{s:O, s:n}", "variant", json_object_get(all, "variant"), "time_us");
-    write_table(out, columns, trials);
+    json_t *columns = columns_of(trials), *params = json_object_get(columns, "variant"), *unused;
+    const char *name;
+    json_object_foreach(params, name, unused) {
+        write_text(out, name);
+        fputc(',', out);
+    }
+    fputs("time_us\n", out);
+    for (size_t i = 0; i < json_array_size(trials); i++) {
+        const json_t *trial = json_array_get(trials, i);
+        json_object_foreach(params, name, unused) {
+            const json_t *value = json_object_get(json_object_get(trial, "variant"), name);
+            value ? write_value(out, value) : write_text(out, "n/a");
+            fputc(',', out);
+        }
+        write_value(out, json_object_get(trial, "time_us"));
+        fputc('\n', out);
+    }
     json_decref(columns);
-    json_decref(all);
 }

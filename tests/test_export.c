@@ -199,6 +199,19 @@ static void space_has_each_variants_last_comparable_measurement(void **state) {
     json_decref(file);
 }
 
+static void replay_finds_the_best_of_an_exported_space(void **state) {
+    (void)state;
+    kg_record wider = record_of(8, 0, 2.5);
+    wider.params = "{\"tile\":4,\"path\":\"wide\"}";
+    add_record("replay.db", record_of(8, 1, 7));
+    add_record("replay.db", wider);
+    add_record("replay.db", failure(2, KG_OUTCOME_CRASH, "why"));
+    ran replayed = export("replay.db", "-o b.replay.csv && kgen tune --replay b.replay.csv --json");
+    assert_string_equal(printed(exits_with(0, replayed), "time_us"), "2.5");
+    assert_string_equal(printed(replayed, "variant.path"), "wide");
+    assert_string_equal(printed(replayed, "rejected"), "1");
+}
+
 static void several_spaces_need_a_folder(void **state) {
     (void)state;
     kg_record smaller = record_of(8, 1, 1), hostile = smaller;
@@ -221,6 +234,7 @@ int main(void) {
         cmocka_unit_test(mistake_is_named_and_overwrites_nothing),
         cmocka_unit_test(suffix_chooses_the_format),
         cmocka_unit_test(space_has_each_variants_last_comparable_measurement),
+        cmocka_unit_test(replay_finds_the_best_of_an_exported_space),
         cmocka_unit_test(several_spaces_need_a_folder),
     };
     return run_test_group(tests);

@@ -5,8 +5,8 @@
 #define PROBLEM_ON_DEVICE "template, arch, model, multiprocessors, options, length(dims), dims"
 
 #define MATCHING                                                                                   \
-    "(SELECT trial_results.*, default_time_us, trial_id IS NOT NULL AS is_winner"                  \
-    " FROM trial_results LEFT JOIN winners ON trial_id = id"                                       \
+    "(SELECT *, id IN (SELECT trial_id FROM winners) AS is_winner"                                 \
+    " FROM trial_results"                                                                          \
     " WHERE template = coalesce(:name, template) COLLATE NOCASE"                                   \
     " AND arch = coalesce(:arch, arch) COLLATE NOCASE AND (is_winner OR NOT :only_winners))"
 
@@ -23,7 +23,7 @@
     " 'device', model, 'multiprocessors', multiprocessors, 'variant', json(params),"               \
     " 'outcome', outcome, 'winner', json(CASE WHEN is_winner THEN 'true' ELSE 'false' END),"       \
     " 'time_us', time_us, 'spread_us', spread_us, 'samples', samples,"                             \
-    " 'default_time_us', default_time_us, 'evidence', evidence, 'verified', verified,"             \
+    " 'default_time_us', won_against_us, 'evidence', evidence, 'verified', verified,"              \
     " 'compiler', compiler, 'template_hash', template_hash, 'inputs', inputs,"                     \
     " 'created', created, 'uid', uid, 'resources', json(resources), 'message', message)"           \
     " FROM " trials " ORDER BY " PROBLEM_ON_DEVICE ", " order
