@@ -48,8 +48,7 @@ static void tables_of_other_tools_are_taken_as_they_are(void **state) {
     (void)state;
     static const char *const files[] = {
         "M,N,K\n1, 512, 64\n\n8, 32, 128\n\n",
-        "gfx,cu_num,M,N,K,kernelId,Tile,us,kernelName\ngfx950,256,1,512,64,21,7,5.4,_ZN5a\n"
-        "gfx950,256,8,32,128,3,0,1e3,a<1;2>\n",
+        "gfx,M,N,K,Tile,us,name\ngfx950,1,512,64,7,5.4,_ZN5a\ngfx950,8,32,128,0,1e3,a<1;2>\n",
         ",k,n,m\n0,64.0,512.0,1.0\n1,128.00,32,8\n",
         "m,n,k\n1E+00,5.12E+02,6.4000e+01\n8,32,128\n",
         "Shapes, by layer\n K ;\"N\";m\n64;512;1\n128;32;8\n",

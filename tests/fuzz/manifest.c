@@ -8,7 +8,7 @@
 #include "gen/unit.h"
 #include "tests/fuzz/harness.h"
 
-enum { MOST_SHAPES = 2, MOST_COMBINATIONS = 256 /* a larger space is slow, and no different */ };
+enum { MOST_SHAPES = 2, MOST_COMBINATIONS = 256 /* to list; a larger space is only entered */ };
 
 typedef struct {
     kg_arena *arena;
@@ -48,12 +48,15 @@ static void use_space(const subject *s, const kg_settings *problem) {
     double combinations = 1;
     for (int slot = t->params.first; slot < t->params.end; slot++)
         combinations *= t->variables[slot].value_count;
-    kg_space space;
+    kg_space space = {0};
+    kg_point point = {0};
+    kg_settings variant;
+    if (kg_space_mend(t, s->target, problem, &space, &point))
+        require(kg_point_variant(t, s->target, problem, &point, &variant) == KGEN_OK);
     if (combinations > MOST_COMBINATIONS ||
         !accepted(kg_space_build(s->arena, t, s->target, problem, 1, &space)))
         return;
     for (int i = 0; i < space.count; i++) {
-        kg_settings variant;
         require(kg_point_variant(t, s->target, problem, &space.points[i], &variant) == KGEN_OK);
         if (i == space.count - 1)
             use_variant(s, problem, &variant);
