@@ -51,8 +51,11 @@ kgen_status kg_db_transact(kg_db *db, kgen_status work(kg_db *, const void *),
     kgen_status status = work(db, context);
     if (status == KGEN_OK)
         status = kg_db_execute(db, "COMMIT");
-    if (status != KGEN_OK)
+    if (status != KGEN_OK) {
         sqlite3_exec(db->sql, "ROLLBACK", NULL, NULL, NULL);
+        /* After a full disk, SQLite leaves the undoing to the next reader. */
+        sqlite3_exec(db->sql, "PRAGMA user_version", NULL, NULL, NULL);
+    }
     return status;
 }
 

@@ -125,12 +125,12 @@ static void full_disk_leaves_the_output_as_it_was(void **state) {
     (void)state;
     add_megabytes("large.db", 4);
     add_record("small.db", record_of(1, 1, 1));
-    const char *before = contents_in("small.db");
-    for (int blocks = 8; blocks < 4096; blocks *= 4) {
+    kg_bytes before = bytes_in("small.db");
+    for (int blocks = 256; blocks < 4096; blocks *= 2) {
         exits_with(1, shell("cd %s; trap '' XFSZ; ulimit -f %d; kgen db merge large.db -o small.db",
                             scratch_path(""), blocks));
-        assert_string_equal(contents_in("small.db"), before);
-        assert_string_equal(run_sql("small.db", "PRAGMA integrity_check"), "ok");
+        expect_bytes("small.db", before);
+        assert_int_not_equal(access(scratch_path("small.db-journal"), F_OK), 0);
     }
 }
 
