@@ -5,6 +5,7 @@
 #include "backend/targets.h"
 #include "cli/cli.h"
 #include "cli/output.h"
+#include "tuner/libclang.h"
 
 typedef struct {
     const cli_line *line;
@@ -85,6 +86,7 @@ static kgen_status doctor(const cli_line *line) {
     add_compiler(&r, "NVIDIA compiler", &kg_nvrtc);
     add_amd_compilers(&r);
     add_compiler(&r, "CPU compiler", &kg_clang_host);
+    add(&r, "signature check", kg_libclang_open() != NULL, "libclang");
     bool has_database = add_database(&r);
     KG_TRY(r.status);
     cli_table_print(&r.table);

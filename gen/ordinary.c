@@ -41,10 +41,32 @@ static const char *end_of_dynamic_array(const char *line, const char *end) {
     return NULL;
 }
 
-void kg_mark_dynamic_shared(const char *line, const char *end, FILE *out) {
-    for (const char *mark; (mark = end_of_dynamic_array(line, end)); line = mark)
-        fprintf(out, "%.*s KGEN_DYNAMIC_SHARED", (int)(mark - line), line);
-    fwrite(line, 1, (size_t)(end - line), out);
+static void copy_marking_alignas(const char *text, const char *end, FILE *out) {
+    for (const char *at = text; (at = kg_find_word(at, end, "__shared__"));) {
+        at = kg_skip_blanks(at + strlen("__shared__"));
+        if (at >= end)
+            break;
+        if (kg_find_word(at, end, "alignas") == at) {
+            fprintf(out, "%.*sKGEN_ALIGNAS", (int)(at - text), text);
+            text = at += strlen("alignas");
+        }
+    }
+    fwrite(text, 1, (size_t)(end - text), out);
+}
+
+void kg_mark_shared(const char *line, const char *end, FILE *out) {
+    for (const char *mark; (mark = end_of_dynamic_array(line, end)); line = mark) {
+        copy_marking_alignas(line, mark, out);
+        fputs(" KGEN_DYNAMIC_SHARED", out);
+    }
+    copy_marking_alignas(line, end, out);
+}
+
+bool kg_needs_cuda_runtime(kg_bytes text) {
+    const char *end = text.data + text.size;
+    return kg_find_word(text.data, end, "__global__") ||
+           kg_find_word(text.data, end, "KGEN_DYNAMIC_SHARED") ||
+           kg_find_word(text.data, end, "KGEN_ALIGNAS");
 }
 
 static const char *back_over_blanks(const char *start, const char *at) {

@@ -8,7 +8,6 @@
 
 #include "gen/host_code.h"
 #include "gen/ordinary.h"
-#include "gen/words.h"
 
 enum { NAME_BYTES = 256 };
 
@@ -121,11 +120,12 @@ static kgen_status follow_include(kg_template *t, int from, const char *line, co
     const char *stand_in = kg_stand_in_header(quoted + 1, (size_t)length - 2);
     if (*quoted == '"' || !stand_in)
         KG_TRY(find_include(t, from, quoted + 1, length - 2, local));
-    const char *name = *local ? local : stand_in;
-    if (name) {
-        fprintf(out, "%.*s\"%s\"", (int)(quoted - line), line, name);
-        return add_include(t, from, name);
+    if (*local) {
+        fprintf(out, "%.*s\"%s\"", (int)(quoted - line), line, local);
+        return add_include(t, from, local);
     }
+    if (stand_in) /* the stub includes it, ahead of the manifest's macros */
+        return add_include(t, from, stand_in);
     fprintf(out, "#error %.*s is not in the folder of the template, nor a header that kgen has",
             length, quoted);
     return KGEN_OK;
@@ -151,17 +151,11 @@ static kgen_status copy_text(kg_template *t, int index, const char *line, FILE *
         if (kg_is_shared_header(file))
             fwrite(line, 1, (size_t)(stop - line), out);
         else
-            kg_mark_dynamic_shared(line, stop, out);
+            kg_mark_shared(line, stop, out);
         fputc('\n', out);
         line = end + (*end == '\n');
     }
     return KGEN_OK;
-}
-
-static bool needs_runtime(const kg_file *file) {
-    const char *text = file->text.data, *end = text + file->text.size;
-    return !kg_is_shared_header(file->name) && (kg_find_word(text, end, "__global__") ||
-                                                kg_find_word(text, end, "KGEN_DYNAMIC_SHARED"));
 }
 
 static kgen_status load_text(kg_template *t, int index) {
@@ -179,9 +173,11 @@ static kgen_status load_text(kg_template *t, int index) {
     free(text);
     KG_TRY(status);
     KG_KEEP(file->text.data, kept);
-    if (!t->is_builtin && !kg_is_shared_header(file->name))
+    if (kg_is_shared_header(file->name))
+        return KGEN_OK;
+    if (!t->is_builtin)
         kg_blank_host_code(kept);
-    return needs_runtime(file) ? add_include(t, index, KG_CUDA_RUNTIME) : KGEN_OK;
+    return kg_needs_cuda_runtime(file->text) ? add_include(t, index, KG_CUDA_RUNTIME) : KGEN_OK;
 }
 
 kgen_status kg_sources_add(kg_template *t, const char *name, int *index) {

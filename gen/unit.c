@@ -53,10 +53,12 @@ static bool mentions(kg_bytes text, const char *name) {
  * change its hash, and variants that differ only there share a binary. One that would spoil a
  * template parameter of the same name waits until after the source, for the entry's sake. */
 static bool is_due(const writer *w, macro_name macro) {
+    kg_bytes entry = {w->stage->entry, strlen(w->stage->entry)};
+    if (w->is_after_source && !mentions(entry, macro.text))
+        return false;
     bool is_early = any_file(w, mentions, macro) &&
                     !(w->is_ordinary && any_file(w, kg_declares_template_parameter, macro));
-    kg_bytes entry = {w->stage->entry, strlen(w->stage->entry)};
-    return w->is_after_source ? !is_early && mentions(entry, macro.text) : is_early;
+    return is_early != w->is_after_source;
 }
 
 /* A compiler only warns of a second definition, and the kernel would see the wrong value. */

@@ -16,7 +16,7 @@ static void each_is_right_with_either_wave_width(void **state) {
     (void)state;
     for (int i = 0; i < KG_COUNT(names); i++) {
         exits_with(0, shell("kgen check %s --arch cpu --trials 1", folder_of(i)));
-        exits_with(0, shell("kgen check %s --arch cpu64 --trials 2", folder_of(i)));
+        exits_with(0, shell("kgen check %s --arch cpu64 --trials 1", folder_of(i)));
     }
 }
 

@@ -149,6 +149,7 @@ __device__ inline T divide(T a, T b) {
 
 namespace kgen::floats {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it takes a type or an operator
 #define KGEN_OPERATOR(symbol, function)                                                            \
     template <typename T>                                                                          \
     __device__ narrow::Any<T> operator symbol(T a, T b) {                                          \
@@ -173,6 +174,22 @@ template <typename T>
 __device__ narrow::Any<T> operator+(T a) {
     return a;
 }
+
+#define KGEN_STEP(symbol, function)                                                                \
+    template <typename T>                                                                          \
+    __device__ narrow::Any<T> &operator symbol(T &a) {                                             \
+        return a = narrow::function(a, narrow::with_bits<T>(narrow::Traits<T>::ones));             \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    __device__ narrow::Any<T> operator symbol(T &a, int) {                                         \
+        T before = a;                                                                              \
+        operator symbol(a);                                                                        \
+        return before;                                                                             \
+    }
+KGEN_STEP(++, add)
+KGEN_STEP(--, subtract)
+#undef KGEN_STEP
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Single values compare as floats. Pairs must agree on both sides.
 #define KGEN_COMPARISON(symbol)                                                                    \

@@ -196,11 +196,13 @@ KGEN_ACCESSES(__ldcs, __stcs)
     }
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it takes a type or an operator
 #define KGEN_LOOPED_ADD(T, Bits)                                                                   \
     template <int = 0>                                                                             \
     __device__ T atomicAdd(T *address, T value) {                                                  \
         return kgen::atomic_update<Bits>(address, [=](T old) { return old + value; });             \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The CPU's atomicAdd takes any type.
 #if defined(__CUDACC_RTC__)

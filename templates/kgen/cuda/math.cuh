@@ -134,6 +134,7 @@ KGEN_LIBRARY_2(fmod)
 KGEN_LIBRARY_2(atan2)
 KGEN_LIBRARY_2(hypot)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it takes a type or an operator
 #define KGEN_DERIVED(T, f)                                                                         \
     __device__ inline bool isnan(T x) {                                                            \
         return x != x;                                                                             \
@@ -166,6 +167,7 @@ KGEN_LIBRARY_2(hypot)
         *sine = sin(x);                                                                            \
         *cosine = cos(x);                                                                          \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 KGEN_DERIVED(float, f)
 KGEN_DERIVED(double, )
 

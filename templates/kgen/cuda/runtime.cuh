@@ -76,6 +76,13 @@ extern "C" __attribute__((visibility("default"))) void *kgen_own_shared() {
 }
 #endif
 
+// And this for an alignas that follows __shared__, where Clang takes only C's form.
+#ifdef __CUDACC_RTC__
+#define KGEN_ALIGNAS alignas
+#else
+#define KGEN_ALIGNAS _Alignas
+#endif
+
 #ifndef __CUDACC_RTC__
 #define __CUDACC__ 1
 #define __builtin_align__(bytes) __align__(bytes)

@@ -91,7 +91,8 @@ __global__ void histogram_slowly(const uint8_t *x, uint32_t *bins, Totals *total
     t.up = n % 37;
     t.down = (37 - t.up) % 37;
     t.odd = odd;
-    t.zero = rare - odd;
+    t.zero = rare - odd - 1;
+    t.zero++;
     t.brain = rare;
     t.pair = make_half2(rare, -2 * rare);
     t.brain_pair = __halves2bfloat162(__int2bfloat16_rn(-rare), __int2bfloat16_rn(2 * rare));

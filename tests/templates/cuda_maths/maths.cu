@@ -54,7 +54,7 @@ __global__ void maths(const float x[], float y[], int n) {
     *y++ = __saturatef(v);
     *y++ = __fadd_rn(__fmul_rn(v, p), -__fmul_rn(p, v)) * 1e9f;
     *y++ = __float2int_rn(v) + 8 * __float2int_rd(v);
-    *y++ = __float2int_rz(v * 1e30f) / 1000;
+    *y++ = __float2int_rz(v * 1e30f) >> 10;
     *y++ = __float2uint_rn(v);
     *y++ = __int_as_float(__float_as_int(v) ^ INT_MIN);
     *y++ = __longlong_as_double(__double_as_longlong(v) & LLONG_MAX);
@@ -112,7 +112,7 @@ __global__ void maths_slowly(const float *x, float *y) {
     *y++ = w < 0 ? 0 : w > 1 ? 1 : w;
     *y++ = 0;
     *y++ = rint(w) + 8 * floor(w);
-    *y++ = (w < 0 ? INT_MIN : INT_MAX) / 1000;
+    *y++ = (w < 0 ? INT_MIN : INT_MAX) >> 10;
     *y++ = w < 0 ? 0 : rint(w);
     *y++ = -w;
     *y++ = fabs(w);

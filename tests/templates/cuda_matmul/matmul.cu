@@ -14,7 +14,7 @@ static __device__ inline float finish(float sum, int column, bool relu) {
 extern "C" __global__ __launch_bounds__(TILE *TILE, 2) void matmul(const float *a, const float4 *b,
                                                                    float4 *c, unsigned m,
                                                                    unsigned n, long k, bool relu) {
-    __shared__ float a_tile[TILE][TILE + 1];
+    __shared__ alignas(16) float a_tile[TILE][TILE + 1];
     extern __shared__ __align__(16) float4 b_tile[][TILE];
     const uint3 own = threadIdx;
     const dim3 size = blockDim;
