@@ -157,7 +157,7 @@ static kgen_status take_words(const cli_command *command, int count, char **word
             line->names[line->name_count++] = words[i];
     }
     bool needs_one = command->least_names > 0 || line->pair_count > 0 || line->variant ||
-                     line->workload || line->input || line->expected;
+                     line->input || line->expected;
     return needs_one && line->name_count == 0 ? kg_invalid("name a template") : KGEN_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/workload.h"
 #include "tuner/given.h"
 #include "tuner/signature.h"
 
@@ -24,6 +25,8 @@ kgen_status cli_tasks_read(const cli_line *line, const kg_target *target, bool i
                            cli_tasks *tasks) {
     const char *const *names =
         line->name_count ? (const char *const *)line->names : kg_builtin_names;
+    if (line->workload && line->name_count == 0)
+        KG_TRY(cli_workload_builtins(line->arena, line->workload, &names));
     int count = line->name_count;
     while (line->name_count == 0 && names[count])
         count++;

@@ -83,8 +83,17 @@ static kgen_status advise_measuring(const cli_line *line, const char *arch) {
         cli_print_shell_word(stderr, line->names[i]);
     for (int i = 0; i < line->pair_count; i++)
         cli_print_shell_word(stderr, line->pairs[i]);
-    fprintf(stderr, " --arch %s --db", arch);
-    cli_print_shell_word(stderr, database);
+    const char *const flags[][2] = {{"workload", line->workload},
+                                    {"input", line->input},
+                                    {"expected", line->expected},
+                                    {"arch", arch},
+                                    {"db", database}};
+    for (int i = 0; i < KG_COUNT(flags); i++) {
+        if (flags[i][1]) {
+            fprintf(stderr, " --%s", flags[i][0]);
+            cli_print_shell_word(stderr, flags[i][1]);
+        }
+    }
     fputc('\n', stderr);
     return KGEN_OK;
 }

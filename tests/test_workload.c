@@ -162,6 +162,16 @@ static void a_log_names_its_builtins(void **state) {
                  KGEN_ERROR_INVALID, "name a template");
 }
 
+static void a_log_needs_no_template(void **state) {
+    (void)state;
+    require_compiler(&kg_clang_host);
+    const char *log =
+        scratch_file("log", LOG_HEADER "mine,cpu,,n=1,1\ntopk,cpu,,rows=1 cols=64 k=8,1\n");
+    ran tuned = exits_with(0, shell("kgen tune --workload %s --arch cpu --trials 1 --json", log));
+    assert_string_equal(printed(tuned, "args.cols"), "64");
+    assert_contains(tuned.err, "name the folder: mine");
+}
+
 static void the_commands_take_a_workload_and_report_what_they_skip(void **state) {
     (void)state;
     require_compiler(&kg_clang_host);
@@ -205,6 +215,7 @@ int main(void) {
         with_shapes(a_bad_row_is_named),
         cmocka_unit_test_teardown(an_argument_keeps_its_name_but_not_in_a_log, close_template),
         cmocka_unit_test(a_log_names_its_builtins),
+        cmocka_unit_test(a_log_needs_no_template),
         cmocka_unit_test(the_commands_take_a_workload_and_report_what_they_skip),
     };
     return run_test_group(tests);
