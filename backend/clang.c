@@ -1,7 +1,6 @@
 /* Clang, as a child process, making a shared object for the CPU target or a code object for AMD. */
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -77,8 +76,7 @@ static kgen_status find_program(char log[KG_MESSAGE_BYTES]) {
     kgen_status status = KGEN_ERROR_UNAVAILABLE;
     for (const char *const *name = chosen[0] ? chosen : usual; *name && status != KGEN_OK; name++) {
         program = *name;
-        status =
-            run((const char *const[]){program, "-dumpversion", NULL}, "/", log, KG_MESSAGE_BYTES);
+        status = run((const char *const[]){program, "--version", NULL}, "/", log, KG_MESSAGE_BYTES);
     }
     return status;
 }
@@ -91,10 +89,13 @@ static void ask_version(void) {
         return;
     uname(&host);
     log[strcspn(log, "\n")] = '\0';
-    snprintf(version, sizeof version, "Clang %.32s", log);
-    kg_compiler_identity(version, (const char *const[]){AMD_FLAGS, NULL}, amd_identity);
-    snprintf(version, sizeof version, "Clang %.32s %s", log, host.machine);
-    kg_compiler_identity(version, (const char *const[]){HOST_FLAGS, NULL}, host_identity);
+    /* The whole line tells apart two vendors' builds of one version. */
+    const char *number = log + strcspn(log, "0123456789");
+    int length = (int)strspn(number, "0123456789.");
+    snprintf(version, sizeof version, "Clang %.*s", length, number);
+    kg_compiler_identity(version, (const char *const[]){log, AMD_FLAGS, NULL}, amd_identity);
+    snprintf(version, sizeof version, "Clang %.*s %s", length, number, host.machine);
+    kg_compiler_identity(version, (const char *const[]){log, HOST_FLAGS, NULL}, host_identity);
 }
 
 static kgen_status identify_for_host(const char **out) {
@@ -146,23 +147,15 @@ static kgen_status build(kg_arena *arena, const char *folder, const kg_unit *uni
     return kg_file_read(arena, path, MAX_BINARY_BYTES, binary);
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *where) {
-    (void)about, (void)kind, (void)where;
-    return remove(path);
-}
-
 static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target *target,
                            kg_bytes *binary) {
     const char *unused;
     KG_TRY(target->vendor == KG_VENDOR_AMD ? identify_for_amd(&unused)
                                            : identify_for_host(&unused));
     char folder[PATH_MAX];
-    const char *parent = getenv("TMPDIR");
-    snprintf(folder, sizeof folder, "%s/kgen-XXXXXX", parent && *parent ? parent : P_tmpdir);
-    if (!mkdtemp(folder))
-        return kg_fail(KGEN_ERROR_SYSTEM, "cannot make the folder %s: %m", folder);
+    KG_TRY(kg_make_scratch_folder(folder));
     kgen_status status = build(arena, folder, unit, target, binary);
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    kg_remove_folder(folder);
     return status;
 }
 

@@ -31,8 +31,7 @@ void kg_gpu_unload(kg_device *device, kg_function *f) {
 static kgen_status load_function(const kg_device *device, kg_bytes binary, const char *entry,
                                  kg_function *f) {
     KG_TRY(CALL("loading a binary", load_module, &f->module, binary.data));
-    if (CALL("finding a kernel", find_function, &f->function, f->module, entry) != KGEN_OK)
-        return kg_blame(KGEN_ERROR_DEVICE, "is %s declared KGEN_KERNEL or extern \"C\"?", entry);
+    KG_TRY(CALL("finding a kernel", find_function, &f->function, f->module, entry));
     return driver_of(device)->prepare ? driver_of(device)->prepare(device, f->function) : KGEN_OK;
 }
 

@@ -1,7 +1,9 @@
 /* NVRTC, straight to a cubin, so that the driver has nothing left to compile. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "backend/rtc.h"
 
@@ -12,6 +14,13 @@ static kg_outcome outcome;
 static kg_rtc nvrtc;
 static bool has_own_cache;
 static char identity[KG_IDENTITY_BYTES];
+
+/* NVRTC does not tell its patch release, and a wheel's file name does not either. */
+static long long size_of_library(const void *function) {
+    Dl_info place;
+    struct stat about;
+    return dladdr(function, &place) && stat(place.dli_fname, &about) == 0 ? about.st_size : 0;
+}
 
 static void open_nvrtc(void) {
     const char *const chosen[] = {getenv("KGEN_NVRTC"), NULL};
@@ -24,11 +33,12 @@ static void open_nvrtc(void) {
                                               chosen[0] ? chosen : usual, symbols));
     if (outcome.status != KGEN_OK)
         return;
-    char version[32];
+    char version[32], build[32];
     ask_version(&major, &minor);
     has_own_cache = major * 100 + minor >= 1209;
     snprintf(version, sizeof version, "NVRTC %d.%d", major, minor);
-    kg_compiler_identity(version, (const char *const[]){FLAGS, NULL}, identity);
+    snprintf(build, sizeof build, "%lld", size_of_library((void *)ask_version));
+    kg_compiler_identity(version, (const char *const[]){build, FLAGS, NULL}, identity);
 }
 
 static kgen_status identify(const char **out) {

@@ -109,7 +109,7 @@ kgen_status kg_store_binary(kgen_store *store, kg_arena *arena, const kg_unit *u
     if (binary->data)
         return KGEN_OK;
     if (available != KGEN_OK)
-        return kg_blame(available, "no database has a binary of %s for %s", unit->entry,
+        return kg_blame(available, "no database has a binary of %s for %s", unit->name,
                         target->arch);
 
     KG_TRY(compiler->compile(arena, unit, target, binary));

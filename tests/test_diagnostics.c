@@ -76,7 +76,7 @@ static void fault_of_the_machine_is_not_blamed_on_the_source(void **state) {
     for (int i = 0; i < KG_COUNT(cases); i++) {
         const char *clang = scratch_file(
             text_of("clang%d", i),
-            text_of("#!/bin/sh\n[ $1 = -dumpversion ] && exit 0\n%s\nexit 1\n", cases[i][0]));
+            text_of("#!/bin/sh\n[ $1 = --version ] && exit 0\n%s\nexit 1\n", cases[i][0]));
         assert_int_equal(chmod(clang, 0700), 0);
         ran made = exits_with(1, shell("KGEN_CLANG=%s kgen gen %s n=1 --arch cpu -o %s", clang,
                                        folder, scratch_path("out")));
