@@ -140,15 +140,13 @@ static kgen_status read_node(reader *r, int depth, kg_node **out) {
     }
 }
 
-static kgen_status read_stream(reader *r, const kg_node **root) {
+static kgen_status read_stream(reader *r, kg_node **root) {
     KG_TRY(advance(r)); /* the stream starts */
     KG_TRY(advance(r));
     if (r->event.type != YAML_DOCUMENT_START_EVENT)
         return kg_invalid("%s:1: the file is empty", r->file);
-    kg_node *node;
     KG_TRY(advance(r));
-    KG_TRY(read_node(r, 0, &node));
-    *root = node;
+    KG_TRY(read_node(r, 0, root));
     KG_TRY(advance(r)); /* the document ends */
     KG_TRY(advance(r));
     if (r->event.type != YAML_STREAM_END_EVENT)
@@ -157,8 +155,7 @@ static kgen_status read_stream(reader *r, const kg_node **root) {
     return KGEN_OK;
 }
 
-kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text,
-                              const kg_node **root) {
+kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text, kg_node **root) {
     reader r = {.arena = arena, .file = file, .text = text};
     /* libyaml compares each with all the others before it gives any event. */
     const char *directive = memmem(text.data, text.size, "\n%TAG", 5);

@@ -19,8 +19,7 @@ typedef struct kg_node {
     struct kg_node *first, *next;
 } kg_node;
 
-kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text,
-                              const kg_node **root);
+kgen_status kg_document_parse(kg_arena *arena, const char *file, kg_bytes text, kg_node **root);
 
 /* Keys match in any letter case. NULL if `map` is NULL or has no such key. */
 const kg_node *kg_node_get(const kg_node *map, const char *key);

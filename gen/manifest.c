@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "gen/parts.h"
 #include "gen/sources.h"
 
 kgen_status kg_manifest_check_name(const kg_node *at, const char *name) {
@@ -41,16 +42,9 @@ static void hash_node(kg_hash *hash, const kg_node *node) {
 }
 
 static kgen_status read_manifest(kg_template *t) {
-    kg_bytes text;
-    const char *file;
     int prelude;
     kg_manifest m = {.t = t};
-    KG_TRY(kg_sources_read(t, KG_MANIFEST_NAME, &text));
-    KG_KEEP(file, kg_arena_format(&t->arena, "%s/" KG_MANIFEST_NAME, t->folder));
-    KG_TRY(kg_document_parse(&t->arena, file, text, &m.root));
-    KG_TRY(kg_node_expect_keys(m.root, "name summary source options dims scalars tensors params "
-                                       "let constants constraints workspace stages data generate "
-                                       "reference cost shapes"));
+    KG_TRY(kg_parts_read(t, &m.root));
     const kg_node *name;
     KG_TRY(kg_node_require(m.root, "name", &name));
     KG_TRY(kg_manifest_check_name(name, name->text));

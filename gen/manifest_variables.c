@@ -40,6 +40,9 @@ static kgen_status check_unused(const kg_manifest *m, const kg_node *at, const c
     if (at == m->root || rival->declared == m->root)
         return kg_node_fail(at == m->root ? rival->declared : at, "the name '%s' is reserved",
                             name);
+    if (rival->declared->file != at->file)
+        return kg_node_fail(at, "the name '%s' is already in use at %s:%d", name,
+                            rival->declared->file, rival->declared->line);
     return kg_node_fail(at, "the name '%s' is already in use on line %d", name,
                         rival->declared->line);
 }

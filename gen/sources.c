@@ -65,6 +65,13 @@ static kgen_status normalise(const char *name, char clean[NAME_BYTES]) {
     return escapes ? kg_invalid("'%s' is outside the template's folder", name) : KGEN_OK;
 }
 
+kgen_status kg_sources_name(kg_template *t, const char *name, const char **clean) {
+    char text[NAME_BYTES];
+    KG_TRY(normalise(name, text));
+    KG_KEEP(*clean, kg_arena_text(&t->arena, text, strlen(text)));
+    return KGEN_OK;
+}
+
 /* The name with its quotes or angle brackets, if this line is an #include. */
 static const char *included_name(const char *line, int *length) {
     line += strspn(line, " \t");

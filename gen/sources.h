@@ -20,6 +20,9 @@ static inline bool kg_is_shared_header(const char *name) {
 /* Names under kgen/ are the shared device headers. Others are relative to the template's folder. */
 kgen_status kg_sources_read(kg_template *t, const char *name, kg_bytes *text);
 
+/* The name with no "." or "..". One that leaves the template's folder is refused. */
+kgen_status kg_sources_name(kg_template *t, const char *name, const char **clean);
+
 /* Adds a file to t->sources with all that it includes, and gives its index. */
 kgen_status kg_sources_add(kg_template *t, const char *name, int *index);
 

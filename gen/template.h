@@ -22,6 +22,8 @@ enum {
     KG_MAX_WORDS = 256,
     KG_MAX_VALUES = 255, /* of one option or param */
     KG_MAX_FILES = 128,
+    KG_MAX_PARTS = 16,
+    KG_MAX_PART_DEPTH = 4,
     KG_MAX_FILE_BYTES = 1 << 20,
     KG_MAX_NAME = 63,
     KG_WORKSPACE_ALIGNMENT = 256
@@ -175,7 +177,7 @@ typedef struct {
     const char *name, *summary;
     const char *folder;
     bool is_builtin;
-    kg_hash hash; /* of the manifest and every source file */
+    kg_hash hash; /* of the manifest, its parts and every source file */
 
     const char *words[KG_MAX_WORDS];
     int word_count;

@@ -34,13 +34,17 @@ static macro_name upper_name(const char *name, const char *suffix) {
     return macro;
 }
 
-static bool is_users(const writer *w, int source) {
-    return w->in_stage[source] && !kg_is_shared_header(w->t->sources[source].file.name);
+/* The template's own files read its macros, and so does the code of the parts that kgen has. */
+static bool reads_macros(const writer *w, int source) {
+    const char *name = w->t->sources[source].file.name;
+    bool is_of_part = strchr(name, '/') != strrchr(name, '/') &&
+                      strncmp(name, KG_CUDA_FOLDER, strlen(KG_CUDA_FOLDER)) != 0;
+    return w->in_stage[source] && (!kg_is_shared_header(name) || is_of_part);
 }
 
 static bool any_file(const writer *w, bool test(kg_bytes, const char *), macro_name macro) {
     for (int i = 0; i < w->t->source_count; i++)
-        if (is_users(w, i) && test(w->t->sources[i].file.text, macro.text))
+        if (reads_macros(w, i) && test(w->t->sources[i].file.text, macro.text))
             return true;
     return false;
 }
@@ -177,7 +181,7 @@ static void write_stand_ins(const writer *w) {
         const char *name = t->sources[header].file.name;
         bool is_included = false;
         for (int i = 0; i < t->source_count; i++)
-            is_included |= is_users(w, i) && t->sources[i].includes[header];
+            is_included |= reads_macros(w, i) && t->sources[i].includes[header];
         if (is_included && strncmp(name, KG_CUDA_FOLDER, strlen(KG_CUDA_FOLDER)) == 0)
             fprintf(w->out, "#include \"%s\"\n", name);
     }

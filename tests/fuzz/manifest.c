@@ -1,5 +1,5 @@
 /* Loads a template, then does all that needs no compiler: problems, spaces, schedules and source
- * text. The input is kernel.yaml, and after a form feed, k.cu. */
+ * text. The input is kernel.yaml, then k.cu, then part.yaml, with form feeds between. */
 #include <string.h>
 
 #include "backend/targets.h"
@@ -85,10 +85,14 @@ static void use_shape(const subject *s, const char *shape) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const archs[] = {"sm_90", "gfx950", "cpu"};
+    static const char *const files[] = {KG_MANIFEST_NAME, "k.cu", "part.yaml"};
     kg_arena arena = {0};
-    const uint8_t *feed = memchr(data, '\f', size), *source = feed ? feed + 1 : data + size;
-    fuzz_file(&arena, KG_MANIFEST_NAME, data, feed ? (size_t)(feed - data) : size);
-    fuzz_file(&arena, "k.cu", source, (size_t)(data + size - source));
+    const uint8_t *at = data, *end = data + size;
+    for (int i = 0; i < KG_COUNT(files); i++) {
+        const uint8_t *feed = memchr(at, '\f', (size_t)(end - at));
+        fuzz_file(&arena, files[i], at, (size_t)((feed ? feed : end) - at));
+        at = feed ? feed + 1 : end;
+    }
     kg_template *t;
     if (accepted(kg_template_load(fuzz_folder(), &t))) {
         subject s = {&arena, .t = t};
