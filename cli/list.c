@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/output.h"
+#include "gen/scalar.h"
 
 enum { LONGEST_DEFAULT = 24 };
 
@@ -39,16 +40,20 @@ static kgen_status print_variables(kg_arena *arena, const kg_template *t, const 
 
 static kgen_status print_scalars(kg_arena *arena, const kg_template *t) {
     cli_table table = {.arena = arena};
-    KG_TRY(cli_table_add(&table, "scalars\tdefault\t"));
-    for (const kg_scalar *s = t->scalars; s < t->scalars + t->scalar_count; s++)
-        KG_TRY(isnan(s->fallback)
-                   ? cli_table_add(&table, "  %s\trequired\t%s", s->name, s->help)
-                   : cli_table_add(&table, "  %s\t%g\t%s", s->name, s->fallback, s->help));
+    KG_TRY(cli_table_add(&table, "scalars\tvalues\tdefault\t"));
+    for (const kg_scalar *s = t->scalars; s < t->scalars + t->scalar_count; s++) {
+        cli_figure fallback = {"required"};
+        if (!isnan(s->fallback))
+            snprintf(fallback.text, sizeof fallback.text, "%g", s->fallback);
+        KG_TRY(cli_table_add(&table, "  %s\t%s\t%s\t%s", s->name, kg_scalar_range(s).text,
+                             fallback.text, s->help));
+    }
     print_section(&table);
     return KGEN_OK;
 }
 
-static kgen_status add_tensor(cli_table *table, const kg_tensor *tensor) {
+static kgen_status add_tensor(cli_table *table, const kg_template *t, int index) {
+    const kg_tensor *tensor = &t->tensors[index];
     static const char *const roles[] = {"in", "out", "inout"};
     const char *shape = tensor->shape[0]->text, *presence;
     for (int i = 1; i < tensor->rank; i++)
@@ -59,6 +64,9 @@ static kgen_status add_tensor(cli_table *table, const kg_tensor *tensor) {
     KG_KEEP(presence, kg_arena_format(table->arena, "%s%s%s%s%s", when ? ", only if " : "",
                                       when ? when->text : "", is_optional ? ", optional" : "",
                                       by_rule ? " if " : "", by_rule ? optional->text : ""));
+    if (tensor->leader != index)
+        KG_KEEP(presence, kg_arena_format(table->arena, "%s, with %s", presence,
+                                          t->tensors[tensor->leader].name));
     return cli_table_add(table, "  %s\t%s [%s]\t%s%s\t%s", tensor->name, tensor->dtype->text, shape,
                          roles[tensor->role], presence, tensor->help);
 }
@@ -71,7 +79,7 @@ static kgen_status print_details(kg_arena *arena, const kg_template *t) {
     cli_table tensors = {.arena = arena};
     KG_TRY(cli_table_add(&tensors, "tensors\ttype\trole\t"));
     for (int i = 0; i < t->tensor_count; i++)
-        KG_TRY(add_tensor(&tensors, &t->tensors[i]));
+        KG_TRY(add_tensor(&tensors, t, i));
     print_section(&tensors);
     KG_TRY(print_variables(arena, t, "params", t->params));
     fputs("\ndata:", stdout);
@@ -88,16 +96,38 @@ static json_t *names_of(const kg_template *t, kg_slots slots) {
     return names;
 }
 
+/* JSON has no infinity, so that is spelt as on the command line. */
+static json_t *number_of(double value) {
+    return isinf(value) ? json_string(value > 0 ? "inf" : "-inf") : json_real(value);
+}
+
+/* With the manifest's keys. */
+static json_t *values_of(const kg_scalar *s) {
+    return json_pack("{s:o*, s:o, s:o}", "default",
+                     isnan(s->fallback) ? NULL : number_of(s->fallback),
+                     s->low.is_open ? "above" : "min", number_of(s->low.value),
+                     s->high.is_open ? "below" : "max", number_of(s->high.value));
+}
+
 static kgen_status print_json(const kg_template *t) {
     json_t *tensors = json_array(), *scalars = json_array();
-    for (int i = 0; i < t->tensor_count; i++)
-        json_array_append_new(tensors, json_string(t->tensors[i].name));
-    for (int i = 0; i < t->scalar_count; i++)
-        json_array_append_new(scalars, json_string(t->scalars[i].name));
-    return cli_print_json(json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "template", t->name,
-                                    "summary", t->summary, "dims", names_of(t, t->dims), "options",
-                                    names_of(t, t->options), "scalars", scalars, "tensors", tensors,
-                                    "params", names_of(t, t->params)));
+    json_t *leaders = json_object(), *values = json_object();
+    for (int i = 0; i < t->tensor_count; i++) {
+        const kg_tensor *tensor = &t->tensors[i];
+        json_array_append_new(tensors, json_string(tensor->name));
+        if (tensor->leader != i)
+            json_object_set_new(leaders, tensor->name,
+                                json_string(t->tensors[tensor->leader].name));
+    }
+    for (const kg_scalar *s = t->scalars; s < t->scalars + t->scalar_count; s++) {
+        json_array_append_new(scalars, json_string(s->name));
+        json_object_set_new(values, s->name, values_of(s));
+    }
+    return cli_print_json(json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "template",
+                                    t->name, "summary", t->summary, "dims", names_of(t, t->dims),
+                                    "options", names_of(t, t->options), "scalars", scalars,
+                                    "scalar_values", values, "tensors", tensors, "passed_with",
+                                    leaders, "params", names_of(t, t->params)));
 }
 
 static kgen_status list_one(const cli_line *line, const char *name) {

@@ -226,14 +226,22 @@ kgen_status kg_node_flag(const kg_node *node, bool *value) {
     return kg_node_fail(node, "expected true or false, not '%s'", node->text);
 }
 
-bool kg_parse_real(const char *text, double *value) {
+bool kg_parse_real_or_infinity(const char *text, double *value) {
+    if (strcasecmp(text + (*text == '-' || *text == '+'), ".inf") == 0) { /* YAML's spelling */
+        *value = *text == '-' ? -INFINITY : INFINITY;
+        return true;
+    }
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return false;
     char *end;
     *value = strtod_l(text, &end, plain);
     freelocale(plain);
-    return end != text && !*end && isfinite(*value);
+    return end != text && !*end && !isnan(*value);
+}
+
+bool kg_parse_real(const char *text, double *value) {
+    return kg_parse_real_or_infinity(text, value) && isfinite(*value);
 }
 
 kgen_status kg_node_real(const kg_node *node, double *value) {

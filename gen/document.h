@@ -40,6 +40,7 @@ kgen_status kg_node_real(const kg_node *node, double *value);
 
 /* A finite number, read the same in every locale. */
 bool kg_parse_real(const char *text, double *value);
+bool kg_parse_real_or_infinity(const char *text, double *value);
 
 #define kg_node_blame(node, status) kg_blame(status, "%s:%d", (node)->file, (node)->line)
 #define kg_node_fail(node, ...)                                                                    \

@@ -48,6 +48,18 @@ kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, s
     return KGEN_OK;
 }
 
+kgen_status kg_tensors_check_pairs(const kg_template *t, uint32_t usable, uint32_t passed) {
+    for (uint32_t left = usable; left; left &= left - 1) {
+        int one = __builtin_ctz(left), leader = t->tensors[one].leader;
+        bool has_one = passed >> one & 1, has_leader = passed >> leader & 1;
+        if (usable >> leader & 1 && has_one != has_leader)
+            return kg_invalid("the tensor '%s' is passed without '%s': pass both or neither",
+                              t->tensors[has_one ? one : leader].name,
+                              t->tensors[has_one ? leader : one].name);
+    }
+    return KGEN_OK;
+}
+
 /* A missing expression stands for `least`. */
 static kgen_status bounded(const char *what, const kg_expr *expr, const int64_t *slots,
                            int64_t least, int64_t most, unsigned *out) {

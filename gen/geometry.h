@@ -17,6 +17,10 @@ kgen_status kg_tensor_layout(const kg_tensor *tensor, const int64_t *slots, kg_l
 /* In bytes, for the variant in `slots`: at least an element. */
 kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, size_t *alignment);
 
+/* Refuses a tensor that is passed without its leader, or the reverse. Each mask has a bit for each
+ * tensor, and only the `usable` ones count: those that exist and are not empty. */
+kgen_status kg_tensors_check_pairs(const kg_template *t, uint32_t usable, uint32_t passed);
+
 /* The stages whose condition holds, and where their workspace buffers lie. */
 typedef struct {
     const kg_stage *stages[KG_MAX_STAGES];

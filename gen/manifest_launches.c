@@ -52,6 +52,23 @@ static kgen_status read_role(const kg_node *node, kg_role *role) {
     return kg_node_fail(node, "a role is in, out or inout, not '%s'", node->text);
 }
 
+/* A tensor that is passed `with` another is optional whenever that one is. */
+static kgen_status read_leader(kg_template *t, const kg_node *with, int index) {
+    kg_tensor *tensor = &t->tensors[index];
+    tensor->leader = index;
+    if (!with)
+        return KGEN_OK;
+    KG_TRY(kg_node_expect(with, KG_NODE_TEXT));
+    int named = kg_find_tensor(t->tensors, index, with->text);
+    if (named < 0 || !t->tensors[named].optional)
+        return kg_node_fail(with, "'%s' is not an optional tensor above this one", with->text);
+    if (tensor->optional)
+        return kg_node_fail(with, "give 'optional' or 'with', not both");
+    tensor->leader = t->tensors[named].leader;
+    tensor->optional = t->tensors[named].optional;
+    return KGEN_OK;
+}
+
 static kgen_status read_tensors(kg_manifest *m) {
     kg_template *t = m->t;
     const kg_node *section;
@@ -59,12 +76,13 @@ static kgen_status read_tensors(kg_manifest *m) {
     KG_TRY(kg_manifest_section(m, "tensors", KG_MAX_TENSORS, &section));
     KG_EACH(node, section) {
         kg_tensor *tensor = &t->tensors[t->tensor_count++];
-        KG_TRY(kg_node_expect_keys(node, "dtype shape role when optional align help"));
+        KG_TRY(kg_node_expect_keys(node, "dtype shape role when optional with align help"));
         KG_TRY(read_buffer(m, node, t->dims.end, tensor));
         KG_TRY(read_role(kg_node_get(node, "role"), &tensor->role));
         KG_TRY(kg_manifest_number(m, node, "when", t->dims.end, &tensor->when));
         KG_TRY(kg_manifest_number(m, node, "optional", t->dims.end, &tensor->optional));
         KG_TRY(kg_manifest_number(m, node, "align", t->params.end, &tensor->align));
+        KG_TRY(read_leader(t, kg_node_get(node, "with"), t->tensor_count - 1));
     }
     KG_TRY(kg_manifest_section(m, "workspace", KG_MAX_TENSORS, &section));
     KG_EACH(node, section) {
@@ -120,6 +138,8 @@ static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use u
     if (kg_node_get(node, "f32") || kg_node_get(node, "f64")) {
         arg->kind = kg_node_get(node, "f32") ? KG_ARG_SCALAR : KG_ARG_DOUBLE;
         arg->index = kg_find_scalar(m->t, bare);
+        if (arg->index >= 0 && arg->kind == KG_ARG_DOUBLE)
+            m->t->scalars[arg->index].is_double = true;
         return arg->index >= 0 ? KGEN_OK
                                : kg_node_fail(value, "there is no scalar '%s'", arg->text);
     }

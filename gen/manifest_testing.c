@@ -39,7 +39,8 @@ static kgen_status read_dataset(const kg_template *t, const kg_node *node, kg_da
         KG_TRY(named_tensor(t, item, item->text, &index));
         if (!t->tensors[index].optional)
             return kg_node_fail(item, "'%s' is not optional", item->text);
-        set->omit[index] = true;
+        for (int i = 0; i < t->tensor_count; i++)
+            set->omit[i] |= t->tensors[i].leader == t->tensors[index].leader;
     }
     KG_TRY(kg_node_expect(fills, KG_NODE_MAP));
     KG_EACH(item, fills) {

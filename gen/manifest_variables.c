@@ -1,11 +1,11 @@
 /* The names that a manifest's expressions can use, and the rules over them. */
 #include <ctype.h>
-#include <float.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "gen/manifest.h"
+#include "gen/scalar.h"
 #include "gen/settings.h"
 
 static const char *const fact_names[KG_FACT_COUNT] = {
@@ -236,16 +236,39 @@ static kgen_status read_defaults(kg_manifest *m, const char *key, int slot) {
     return KGEN_OK;
 }
 
+static kgen_status read_scalar_value(const kg_node *node, double *value) {
+    if (!node || kg_parse_real_or_infinity(node->text, value))
+        return KGEN_OK;
+    return kg_node_fail(node, "expected a number or inf, not '%s'", node->text);
+}
+
+static kgen_status read_bound(const kg_node *scalar, const char *closed_key, const char *open_key,
+                              kg_bound *bound) {
+    const kg_node *closed = kg_node_get(scalar, closed_key), *open = kg_node_get(scalar, open_key);
+    if (closed && open)
+        return kg_node_fail(open, "give '%s' or '%s', not both", closed_key, open_key);
+    bound->is_open = !closed;
+    KG_TRY(read_scalar_value(closed ? closed : open, &bound->value));
+    if (isfinite(bound->value) && isinf((float)bound->value))
+        return kg_node_fail(scalar, "'%s' needs bounds in the range of a float", scalar->key);
+    return KGEN_OK;
+}
+
+static bool allows_some_float(const kg_scalar *scalar) {
+    float low = (float)scalar->low.value;
+    return kg_scalar_allows(scalar, scalar->low.is_open ? nextafterf(low, INFINITY) : low);
+}
+
 static kgen_status read_scalar(const kg_node *node, kg_scalar *scalar) {
     const kg_node *fallback = kg_node_get(node, "default");
-    *scalar = (kg_scalar){node->key, "", NAN, -FLT_MAX, FLT_MAX};
-    KG_TRY(kg_node_expect_keys(node, "default min max help"));
+    *scalar = (kg_scalar){node->key, "", NAN, .low.value = -INFINITY, .high.value = INFINITY};
+    KG_TRY(kg_node_expect_keys(node, "default min above max below help"));
     KG_TRY(kg_node_text(kg_node_get(node, "help"), &scalar->help));
-    KG_TRY(kg_node_real(fallback, &scalar->fallback));
-    KG_TRY(kg_node_real(kg_node_get(node, "min"), &scalar->min));
-    KG_TRY(kg_node_real(kg_node_get(node, "max"), &scalar->max));
-    if (scalar->min > scalar->max || scalar->min < -FLT_MAX || scalar->max > FLT_MAX)
-        return kg_node_fail(node, "'%s' needs min <= max, within the range of a float", node->key);
+    KG_TRY(read_scalar_value(fallback, &scalar->fallback));
+    KG_TRY(read_bound(node, "min", "above", &scalar->low));
+    KG_TRY(read_bound(node, "max", "below", &scalar->high));
+    if (!allows_some_float(scalar))
+        return kg_node_fail(node, "the bounds of '%s' leave it no value", node->key);
     if (fallback && kg_scalar_check(scalar, scalar->fallback) != KGEN_OK)
         return kg_node_blame(fallback, KGEN_ERROR_INVALID);
     return KGEN_OK;

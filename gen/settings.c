@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "gen/document.h"
 #include "gen/geometry.h"
+#include "gen/scalar.h"
 
 #define BLANKS " \t\r\n"
 #define SEPARATORS BLANKS ",;"
@@ -61,14 +60,6 @@ kgen_status kg_value_check(const kg_template *t, const kg_variable *v, int64_t v
     if (v->values ? kg_value_index(v, value) >= 0 : value >= v->min && value <= v->max)
         return KGEN_OK;
     return refuse_value(t, v, value_token(t, v, value).text);
-}
-
-kgen_status kg_scalar_check(const kg_scalar *scalar, double value) {
-    if (value >= scalar->min && value <= scalar->max)
-        return KGEN_OK;
-    if (isnan(value))
-        return kg_invalid("the scalar '%s' needs a value", scalar->name);
-    return kg_invalid("%s=%g is outside %g to %g", scalar->name, value, scalar->min, scalar->max);
 }
 
 void kg_settings_init(const kg_template *t, const kg_target *target, kg_settings *s) {
@@ -149,9 +140,7 @@ static kgen_status assign(const kg_template *t, const char *name, const char *va
     if (index < 0)
         return refuse_name(t, name, slots, with_scalars);
     KG_TRY(see_once(&seen[KG_MAX_SLOTS + index], t->scalars[index].name));
-    if (!kg_parse_real(value, &s->scalars[index]))
-        return kg_invalid("%s=%s is not a finite number", name, value);
-    return kg_scalar_check(&t->scalars[index], s->scalars[index]);
+    return kg_scalar_parse(&t->scalars[index], value, &s->scalars[index]);
 }
 
 static kgen_status take_token(const char **at, token *out) {

@@ -68,5 +68,3 @@ kgen_status kg_value_check(const kg_template *t, const kg_variable *v, int64_t v
 
 /* "f32 f16 bf16" or "1 to 2048", cut short if it does not fit. */
 void kg_values_describe(const kg_template *t, const kg_variable *v, char *text, size_t size);
-
-kgen_status kg_scalar_check(const kg_scalar *scalar, double value);

@@ -60,9 +60,15 @@ typedef struct {
 } kg_variable;
 
 typedef struct {
+    double value;
+    bool is_open; /* the value itself is not allowed */
+} kg_bound;
+
+typedef struct {
     const char *name, *help;
-    double fallback; /* NaN if a value is required */
-    double min, max;
+    double fallback;    /* NaN if a value is required */
+    kg_bound low, high; /* the infinities, open, unless the manifest gives others */
+    bool is_double;     /* some stage takes it unrounded */
 } kg_scalar;
 
 typedef enum { KG_ROLE_IN, KG_ROLE_OUT, KG_ROLE_INOUT } kg_role;
@@ -80,6 +86,7 @@ typedef struct {
     const kg_expr *shape[KG_MAX_RANK];
     int rank;
     const kg_expr *when, *optional, *align;
+    int leader; /* the tensor that it is passed `with`, or its own index */
     kg_comparison comparison;
 } kg_tensor;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gen/geometry.h"
+#include "gen/scalar.h"
 
 static kgen_status find_alignments(const kg_template *t, const kg_settings *variant,
                                    kg_launcher *launcher) {
@@ -37,11 +38,15 @@ static void add_lenient(kgen_plan *plan, kg_loader *loader, const kg_settings *p
 static kgen_status fill_plan(kgen_plan *plan, kg_loader *loader, const kg_choice *choice) {
     const kg_template *t = plan->t;
     const kg_settings *variant = &choice->variant;
+    uint32_t usable = 0;
     for (int i = 0; i < t->tensor_count; i++) {
         kg_layout layout;
         KG_TRY(kg_tensor_layout(&t->tensors[i], variant->slots, &layout));
         plan->allowed |= (uint32_t)layout.present << i;
         plan->required |= (uint32_t)(layout.bytes > 0 && !layout.optional) << i;
+        usable |= (uint32_t)(layout.bytes > 0) << i;
+        if (t->tensors[i].leader != i)
+            plan->paired |= usable & (1U << i | 1U << t->tensors[i].leader);
     }
     KG_TRY(find_alignments(t, variant, &plan->chosen));
     KG_TRY(kg_pipeline_build(&plan->arena, loader, t, &t->stages, variant->slots,
@@ -111,7 +116,7 @@ static kgen_status take_tensors(const kgen_plan *plan, const kgen_call *call, vo
         return kg_invalid("the tensor '%s' is taken only when %s", tensor->name,
                           tensor->when->text);
     }
-    return KGEN_OK;
+    return plan->paired ? kg_tensors_check_pairs(t, plan->paired, passed) : KGEN_OK;
 }
 
 static kgen_status take_scalars(const kg_template *t, const kgen_call *call, double *scalars) {

@@ -16,7 +16,7 @@ struct kgen_plan {
     atomic_int references;
     kg_logged_shape *logged; /* if the log is on and this is no exact, measured winner */
     const kg_template *t;
-    uint32_t required, allowed; /* a bit for each tensor */
+    uint32_t required, allowed, paired; /* a bit for each tensor */
     kg_launcher chosen;
     kg_launcher lenient; /* the default, if it needs less alignment; else it has no steps */
     size_t workspace_bytes;

@@ -64,9 +64,9 @@ static void bad_arguments_are_refused(void **state) {
         {"n=1 dtype=bf16", "dtype is one of: f32 f16"},
         {"n=1 fast=1", "'fast' applies only when dtype == f16"},
         {"n=1 path=whole", "takes no 'path' here; it takes: dtype fast n stride eps"},
-        {"n=1 eps=nan", "not a finite number"},
-        {"n=1 eps=-1", "outside 0 to"},
-        {"n=1 eps=1e39", "outside 0 to"},
+        {"n=1 eps=nan", "eps=nan is not a number"},
+        {"n=1 eps=-1", "eps must be finite and at least 0"},
+        {"n=1 eps=1e39", "rounds to inf as an f32"},
         {"n=8 stride=7", "100%s of a row must fit"},
         {text_of("n=%s", repeated("1", 100000)), "longer than 63 characters"},
     };

@@ -1,6 +1,7 @@
 #include "tuner/fixture.h"
 
 #include "base/random.h"
+#include "gen/scalar.h"
 #include "tuner/elements.h"
 #include "tuner/given.h"
 

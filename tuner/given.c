@@ -129,6 +129,24 @@ static kgen_status take_tensor(const sorted *s, int index, kg_given *given) {
     return KGEN_OK;
 }
 
+/* An output that no file is asked for is left out along with the tensors that it is paired with. */
+static kgen_status match_pairs(const sorted *s, kg_given *given) {
+    const kg_template *t = s->t;
+    uint32_t usable = 0, passed = 0, idle_leaders = 0;
+    for (int i = 0; i < t->tensor_count; i++)
+        if (given->layouts[i].bytes > 0 && !given->is_passed[i])
+            idle_leaders |= 1U << t->tensors[i].leader;
+    for (int i = 0; i < t->tensor_count; i++) {
+        if (!given->inputs[i] && !given->expected[i] && idle_leaders >> t->tensors[i].leader & 1)
+            given->is_passed[i] = false;
+        usable |= (uint32_t)(given->layouts[i].bytes > 0) << i;
+        passed |= (uint32_t)given->is_passed[i] << i;
+    }
+    if (kg_tensors_check_pairs(t, usable, passed) != KGEN_OK)
+        return kg_blame(KGEN_ERROR_INVALID, "%s", s->paths[BEFORE]);
+    return KGEN_OK;
+}
+
 kgen_status kg_given_read(kg_arena *arena, const kg_template *t, const kg_settings *problem,
                           const char *input, const char *expected, kg_given *given) {
     sorted s;
@@ -140,7 +158,7 @@ kgen_status kg_given_read(kg_arena *arena, const kg_template *t, const kg_settin
     }
     for (int i = 0; i < t->tensor_count; i++)
         KG_TRY(take_tensor(&s, i, given));
-    return KGEN_OK;
+    return match_pairs(&s, given);
 }
 
 kgen_status kg_given_check(const kg_template *t, const kg_settings *problem, const char *input,

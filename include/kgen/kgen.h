@@ -122,9 +122,10 @@ typedef struct kgen_call {
 /* Queues the plan's launches on the stream. On a GPU it allocates nothing, never synchronises and
  * works under graph capture. The CPU target returns when the work is done.
  *
- * A missing or unexpected tensor, a short workspace, or another CUDA context being current is
- * refused before anything is queued. If a pointer is less aligned than the chosen variant needs,
- * the template's default runs when that is legal, and otherwise the call is refused. */
+ * A missing or unexpected tensor, a scalar out of range, a short workspace, or another CUDA context
+ * being current is refused before anything is queued. If a pointer is less aligned than the chosen
+ * variant needs, the template's default runs when that is legal, and otherwise the call is refused.
+ */
 KGEN_API kgen_status kgen_launch(const kgen_plan *plan, const kgen_call *call);
 
 #ifdef __cplusplus
