@@ -27,7 +27,7 @@ import numpy
 
 STRATEGIES = (
     "kgen random_sample genetic_algorithm dual_annealing pso greedy_ils diff_evo"
-    " simulated_annealing bayes_opt"
+    " simulated_annealing bayes_opt hybrid_vndx adaptive_tabu_greywolf"
 )
 
 
@@ -50,8 +50,10 @@ def read_space(path: Path) -> Space:
 
 def write_cache(space: Space, path: Path) -> None:
     entries = {
-        ",".join(map(str, row)): dict(zip(space.names, row, strict=True))
-        | ({"time": time} if math.isfinite(time) else {"time": "RuntimeFailedConfig"})
+        ",".join(map(str, row)): {
+            **dict(zip(space.names, row, strict=True)),
+            "time": time if math.isfinite(time) else "RuntimeFailedConfig",
+        }
         for row, time in space.times.items()
     }
     heading = {"device_name": "replay", "kernel_name": "replay", "objective": "time"}

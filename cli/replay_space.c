@@ -1,6 +1,7 @@
 #include "cli/replay_space.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -122,6 +123,9 @@ static void sort_values(reading *r, int p) {
     for (measured_row *row = r->rows; row < r->rows + r->row_count; row++)
         row->point.choice[p] = places[row->point.choice[p]];
     axis->values = isnan(param->numbers[axis->count - 1]) ? NULL : param->numbers;
+    if (!axis->values && !isnan(param->numbers[0]))
+        fprintf(stderr, "%s has the word '%s' among numbers, so its values count as unordered\n",
+                param->name, param->texts[axis->count - 1]);
 }
 
 static int compare_points(const void *a, const void *b) {

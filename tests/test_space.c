@@ -47,15 +47,20 @@ static int number_of(const kg_point *point) {
     return number;
 }
 
+static kg_point point_numbered(int number) {
+    kg_point point = {{0}};
+    for (int p = 0; p < PARAMS; p++, number /= VALUES)
+        point.choice[p] = (uint8_t)(number % VALUES);
+    return point;
+}
+
 /* Forces each combination in turn. 0 is illegal, 1 legal and 2 preferred. Gives the highest. */
 static int rank_by_brute_force(const kg_template *t, int ranks[COMBINATIONS]) {
     kg_settings problem, variant;
     int best = 0;
     assert_ok(kg_problem_parse(t, target_named("cpu"), "n=5", &problem));
     for (int number = 0; number < COMBINATIONS; number++) {
-        kg_point point = {{0}};
-        for (int p = 0, rest = number; p < PARAMS; p++, rest /= VALUES)
-            point.choice[p] = (uint8_t)(rest % VALUES);
+        kg_point point = point_numbered(number);
         bool legal =
             kg_point_variant(t, target_named("cpu"), &problem, &point, &variant) == KGEN_OK;
         ranks[number] = legal ? 1 + kg_variant_is_preferred(t, &variant) : 0;
@@ -83,6 +88,29 @@ static void space_equals_brute_force(void **state) {
         kg_template_free(t);
     }
     assert_true(rounds_by_best[0] && rounds_by_best[1] && rounds_by_best[2]);
+}
+
+static void mending_keeps_points_of_the_space_and_moves_others_into_it(void **state) {
+    (void)state;
+    uint64_t random = 2;
+    int moved = 0;
+    for (int round = 0; round < 40; round++) {
+        kg_template *t = template_with(random_sections(&random), "");
+        int ranks[COMBINATIONS], best = rank_by_brute_force(t, ranks);
+        kg_space space = space_of(t, NULL, 1);
+        kg_settings problem;
+        assert_ok(kg_problem_parse(t, target_named("cpu"), "n=5", &problem));
+        for (int number = 0; number < COMBINATIONS; number++) {
+            kg_point point = point_numbered(number);
+            bool is_mended = kg_space_mend(t, target_named("cpu"), &problem, &space, &point);
+            if (best > 0 && ranks[number] == best)
+                assert_true(is_mended && number_of(&point) == number);
+            assert_true(!is_mended || (best > 0 && ranks[number_of(&point)] == best));
+            moved += number_of(&point) != number;
+        }
+        kg_template_free(t);
+    }
+    assert_true(moved > 0);
 }
 
 static void given_params_stay_fixed(void **state) {
@@ -139,6 +167,7 @@ static void vast_space_with_no_legal_point_ends(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(space_equals_brute_force),
+        cmocka_unit_test(mending_keeps_points_of_the_space_and_moves_others_into_it),
         cmocka_unit_test(given_params_stay_fixed),
         cmocka_unit_test(few_legal_points_in_a_vast_space_are_all_found),
         cmocka_unit_test(vast_space_is_sampled_by_seed),
