@@ -5,7 +5,8 @@
 
 A space has a column of whole numbers for each param, then time_ms. Every contestant gets the same
 number of distinct trials, and a failed variant costs one. Kernel Tuner runs in its simulation mode,
-with each strategy's default options. A figure is the median over the seeds of optimum / best found.
+with each strategy's default options, and is started again if it stops early. A figure is the median
+over the seeds of optimum / best found.
 """
 
 import argparse
@@ -72,23 +73,25 @@ def best_of_strategy(strategy: str, space: Space, cache: Path, trials: int, seed
 
     random.seed(seed)
     numpy.random.seed(seed)
-    with contextlib.redirect_stdout(io.StringIO()):
-        results, _ = kernel_tuner.tune_kernel(
-            "replay",
-            "__global__ void replay() {}",
-            1,
-            [],
-            space.values(),
-            restrictions=has_row,
-            cache=str(cache),
-            simulation_mode=True,
-            strategy=strategy,
-            strategy_options={"max_fevals": trials},
-            quiet=True,
-        )
-    visited = dict.fromkeys(tuple(result[name] for name in space.names) for result in results)
-    tried = [space.times[row] for row in visited if row in space.times]
-    return min(tried[:trials], default=math.inf)
+    visited: dict[tuple[int, ...], None] = {}
+    while len(visited) < min(trials, len(space.times)):
+        with contextlib.redirect_stdout(io.StringIO()):
+            results, _ = kernel_tuner.tune_kernel(
+                "replay",
+                "__global__ void replay() {}",
+                1,
+                [],
+                space.values(),
+                restrictions=has_row,
+                cache=str(cache),
+                simulation_mode=True,
+                strategy=strategy,
+                strategy_options={"max_fevals": trials},
+                quiet=True,
+            )
+        rows = (tuple(result[name] for name in space.names) for result in results)
+        visited |= dict.fromkeys(row for row in rows if row in space.times)
+    return min(space.times[row] for row in list(visited)[:trials])
 
 
 def main() -> None:

@@ -23,7 +23,8 @@ static kgen_status refuse_the_rest(const cli_line *line) {
     } flags[] = {{"arch", line->arch != NULL},       {"db", line->db != NULL},
                  {"devices", line->devices != NULL}, {"shard", line->shard > 0},
                  {"budget", line->budget > 0},       {"estimate", line->estimate},
-                 {"thorough", line->thorough},       {"fresh", line->fresh}};
+                 {"thorough", line->thorough},       {"fresh", line->fresh},
+                 {"timeout", line->timeout > 0}};
     for (int i = 0; i < KG_COUNT(flags); i++)
         if (flags[i].is_given)
             return kg_invalid("--replay runs and stores nothing, so it takes no --%s",

@@ -29,8 +29,7 @@ static void it_prints_the_best_row_and_stores_nothing(void **state) {
 static void a_file_reads_alike_however_it_is_saved(void **state) {
     (void)state;
     const char *clean = exits_with(0, replay("a,b,time_ms\n1,x,2\n2,x,1.5\n2,y,\n", "--json")).out;
-    const char *others[] = {"\xef\xbb\xbf"
-                            "a;b;TIME_MS\r\n\r\n1; x;2\r\n2;x;1.5\r\n2;y;\r\n",
+    const char *others[] = {"\uFEFFa;b;TIME_MS\r\n\r\n1; x;2\r\n2;x;1.5\r\n2;y;\r\n",
                             "time_us,a,b\n,2,y\n1500,2.0,x\n2e3,1,X\n",
                             "My results\n,a,b,time_ms\n0,1,x,2\n1,2,x,1.5\n2,2,y\n"};
     for (int i = 0; i < KG_COUNT(others); i++)

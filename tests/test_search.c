@@ -189,6 +189,22 @@ static void it_finds_the_optimum_even_with_reports_that_come_late(void **state) 
     }
 }
 
+static double spike(const kg_point *point) {
+    double time = 1;
+    for (int p = 0; p < 6; p++)
+        time += abs(point->choice[p] - 3);
+    return time;
+}
+
+static void it_takes_the_last_step_to_a_sharp_optimum(void **state) {
+    (void)state;
+    plan p = {grid_of(6), .time_of = spike, .trials = 90};
+    int found = 0;
+    for (p.seed = 0; p.seed < 5; p.seed++)
+        found += search(p)->best == 1;
+    assert_in_range(found, 4, 5);
+}
+
 static void earlier_trials_guide_the_first_picks(void **state) {
     (void)state;
     run *r = open_run((plan){grid_of(4), .time_of = bowl, .trials = 12});
@@ -293,6 +309,7 @@ int main(void) {
         cmocka_unit_test(times_do_not_change_an_exhaustive_order),
         cmocka_unit_test(claims_are_remembered_in_the_space_and_outside_it),
         cmocka_unit_test(it_finds_the_optimum_even_with_reports_that_come_late),
+        cmocka_unit_test(it_takes_the_last_step_to_a_sharp_optimum),
         cmocka_unit_test(earlier_trials_guide_the_first_picks),
         cmocka_unit_test(failures_steer_it_away),
         cmocka_unit_test(the_cost_model_leads_until_times_refute_it),

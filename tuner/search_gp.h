@@ -24,7 +24,8 @@ typedef struct {
 typedef struct kg_gp kg_gp;
 
 /* A weight starts at its usual one, and leaves it as far as the values give cause. */
-kgen_status kg_gp_open(kg_arena *arena, const double *usual_weights, int feature_count, kg_gp **gp);
+kgen_status kg_gp_open(kg_arena *arena, const double *usual_weights, int feature_count,
+                       kg_gp **out);
 
 /* Forgets the inputs, but not what was learnt from them. */
 void kg_gp_clear(kg_gp *gp);

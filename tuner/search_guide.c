@@ -8,7 +8,7 @@
 /* How many points one pick considers, of each kind. */
 enum { MOST_NEIGHBOURS = 96, MUTANTS = 64, LISTED = 128, FRESH = 32, MOST_CLIMBS = 3 };
 
-enum { MOST_WANDERED = 1 << 13 };
+enum { PICKS_FOR_ONE_LOCAL = 4, MOST_WANDERED = 1 << 13 };
 
 kgen_status kg_guide_open(kg_arena *arena, const kg_ledger *ledger, uint64_t seed, kg_guide *g) {
     g->ledger = ledger;
@@ -112,6 +112,11 @@ bool kg_guide_pick(kg_guide *g, kg_point *point) {
     g->shortlisted = 0;
 
     consider_neighbours(g, g->surrogate.passed[0]->point);
+    /* Else the unknown can outbid the last step to a sharp optimum for a long time. */
+    if (g->ledger->claim_count % PICKS_FOR_ONE_LOCAL == 0 && g->shortlisted > 0) {
+        *point = g->shortlist[0].point;
+        return true;
+    }
     for (int i = 0; i < earlier_count; i++)
         consider(g, earlier[i].point);
     consider_neighbours(g, *random_leader(g));

@@ -52,12 +52,12 @@ kg_entry *kg_ledger_find(const kg_ledger *l, const kg_point *point) {
 }
 
 bool kg_ledger_claim(kg_ledger *l, const kg_point *point) {
-    kg_entry *entry = kg_ledger_find(l, point);
-    if (entry && entry->is_claimed)
-        return false;
-    if (!entry && l->count == l->capacity)
+    int bucket = *bucket_of(l, point);
+    if (!bucket && l->count == l->capacity)
         return true;
-    entry = entry ? entry : add(l, point);
+    kg_entry *entry = bucket ? &l->entries[bucket - 1] : add(l, point);
+    if (entry->is_claimed)
+        return false;
     entry->is_claimed = true;
     l->claims[l->claim_count++] = entry;
     return true;

@@ -10,6 +10,7 @@ enum { MOST_PASSED = 128, MOST_FAILED = 28, MOST_PENDING = 100, FEW_TRIALS = 48 
 _Static_assert(MOST_PASSED + MOST_FAILED + MOST_PENDING <= KG_GP_MOST_INPUTS, "all must fit");
 
 #define RANK_SHARE 0.03
+#define MOST_LEAD 0.5        /* of the best trial over the first quartile, as a logarithm */
 #define FAILURE_VALUE (-1.0) /* a deviation under the mean */
 
 kgen_status kg_surrogate_open(kg_arena *arena, const kg_ledger *ledger, kg_surrogate *s) {
@@ -47,12 +48,15 @@ static int choose_passed(kg_surrogate *s, uint64_t *random) {
 }
 
 /* A value is mostly a speed, so that very slow trials do not swamp the differences between fast
- * ones. A little of it is a rank, which keeps apart the trials on a plateau. */
+ * ones. It is a root of the speed if the best is so far ahead that the others would look alike.
+ * A little of it is a rank, which keeps apart the trials on a plateau. */
 static void add_passed(kg_surrogate *s, int count) {
     double values[MOST_PASSED] = {0}, mean = 0, variance = 0;
+    double lead = log(s->passed[count / 4]->time / s->passed[0]->time);
+    double power = lead > MOST_LEAD ? MOST_LEAD / lead : 1;
     for (int i = 0, rank = 0; i < count; i++) {
         rank = s->passed[i]->time > s->passed[rank]->time ? i : rank;
-        values[i] = s->passed[0]->time / s->passed[i]->time +
+        values[i] = pow(s->passed[0]->time / s->passed[i]->time, power) +
                     RANK_SHARE * log((count - rank - 0.5) / (rank + 0.5));
         mean += values[i] / count;
     }
