@@ -8,11 +8,12 @@
 /* How many points one pick considers, of each kind. */
 enum { MOST_NEIGHBOURS = 96, MUTANTS = 64, LISTED = 128, FRESH = 32, MOST_CLIMBS = 3 };
 
-enum { PICKS_FOR_ONE_LOCAL = 4, MOST_WANDERED = 1 << 13 };
+enum { PICKS_FOR_ONE_LOCAL = 4, MOST_WANDERED = 1 << 16 };
 
 kgen_status kg_guide_open(kg_arena *arena, const kg_ledger *ledger, uint64_t seed, kg_guide *g) {
     g->ledger = ledger;
     g->random = seed;
+    g->is_done_wandering = ledger->domain->listed.is_whole;
     return kg_surrogate_open(arena, ledger, &g->surrogate);
 }
 
@@ -137,7 +138,7 @@ bool kg_guide_pick(kg_guide *g, kg_point *point) {
 
 bool kg_guide_wander(kg_guide *g, kg_point *point) {
     const kg_ledger *l = g->ledger;
-    for (int i = 0; i < MOST_WANDERED && !l->domain->listed.is_whole; i++) {
+    for (int i = 0; i < MOST_WANDERED && !g->is_done_wandering; i++) {
         kg_point start = random_point(g);
         if (i % 4 > 0 && l->claim_count > 0) {
             const kg_point *parent = &l->claims[kg_random_below(&g->random, l->claim_count)]->point;
@@ -149,5 +150,6 @@ bool kg_guide_wander(kg_guide *g, kg_point *point) {
             return true;
         }
     }
+    g->is_done_wandering = true;
     return false;
 }
