@@ -164,6 +164,8 @@ __device__ inline T load_once(const T *address) {
     }
 }
 
+__device__ inline void prefetch(const void *) {}
+
 // ---- Overlap with neighbouring kernels: there is none, and there are no clusters ----
 
 __device__ inline void wait_for_previous_kernel() {}

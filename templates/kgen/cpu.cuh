@@ -166,6 +166,8 @@ T load_once(const T *address, cpu::Place place = KGEN_CALLER) {
     return *address;
 }
 
+inline void prefetch(const void *) {}
+
 // ---- Clusters, and overlap with neighbouring kernels ----
 
 inline void cluster_arrive() {}

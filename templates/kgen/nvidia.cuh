@@ -151,6 +151,10 @@ __device__ inline T load_once(const T *address) {
     }
 }
 
+__device__ inline void prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // ---- Clusters, and overlap with neighbouring kernels ----
 
 #if __CUDA_ARCH__ >= 900
