@@ -103,7 +103,8 @@ static kgen_status show(state *s, const cli_result *result) {
 
 static kgen_status run_task(lane *l, int number) {
     state *s = l->s;
-    const cli_task *task = &s->tasks.items[number];
+    cli_task *task = &s->tasks.items[number];
+    task->has_winner = false;
     if (task->subject != l->subject) {
         KG_TRY(take_subject(l, number));
     } else if (s->campaign->may_skip && kg_now() > l->subject_deadline) {
@@ -131,6 +132,9 @@ static kgen_status run_task(lane *l, int number) {
         (s->device->is_absent     ? kg_estimate
          : s->campaign->is_tuning ? kg_tune
                                   : kg_check)(&l->tuner, task->problem, &result.tally);
+    if (status == KGEN_OK && result.tally.has_winner)
+        task->winner = kg_point_of(t, &result.tally.winner.variant);
+    task->has_winner = status == KGEN_OK && result.tally.has_winner;
     return status == KGEN_OK ? show(s, &result) : kg_blame(status, "%s %s", t->name, text.text);
 }
 
@@ -188,7 +192,6 @@ static kgen_status run_lanes(state *s) {
     s->lane_count = devices < s->tasks.count ? devices : s->tasks.count;
     lane *lanes;
     KG_NEW(s->line->arena, lanes, s->lane_count);
-    kg_interrupts_defer();
     for (; started < s->lane_count; started++) {
         prepare_lane(s, started, &lanes[started]);
         if (pthread_create(&lanes[started].thread, NULL, run_lane, &lanes[started]) != 0) {
@@ -208,7 +211,6 @@ static kgen_status list_tasks(state *s) {
     kgen_status status = (s->campaign->is_tuning ? cli_tasks_for_tuning : cli_tasks_for_checking)(
         s->line, db, s->device, &s->tasks);
     kg_db_close(db);
-    s->progress.problem_count = s->tasks.count;
     return status;
 }
 
@@ -235,7 +237,14 @@ static kgen_status run_all(state *s) {
     KG_TRY(list_tasks(s));
     introduce(s, compiler);
     KG_TRY(cli_table_add(&s->table, "%s", s->campaign->heading));
-    return run_lanes(s);
+    kg_interrupts_defer();
+    while (s->tasks.count > 0) {
+        s->tasks_taken = s->progress.problems_done = 0;
+        s->progress.problem_count = s->tasks.count;
+        KG_TRY(run_lanes(s));
+        KG_TRY(cli_tasks_keep_unseated(s->database, s->device, &s->tasks));
+    }
+    return KGEN_OK;
 }
 
 kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign, int *failed) {

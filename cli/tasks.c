@@ -1,5 +1,6 @@
 #include "cli/tasks.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/workload.h"
@@ -77,7 +78,7 @@ kgen_status cli_tasks_for_tuning(const cli_line *line, kg_db *db, const kg_devic
             kg_record_keys_of(s->t, device, &s->problems.items[i], &keys);
             KG_TRY(kg_db_each_winner(db, &keys.record, note_winner, &q));
             *(q.is_tuned ? &tuned[tuned_count++] : &tasks->items[tasks->count++]) =
-                (cli_task){s, &s->problems.items[i], NULL};
+                (cli_task){s, &s->problems.items[i], .binaries_by = NULL};
         }
         for (int i = 0; i < tuned_count; i++)
             tasks->items[tasks->count++] = tuned[i];
@@ -95,14 +96,48 @@ kgen_status cli_tasks_for_checking(const cli_line *line, kg_db *db, const kg_dev
             KG_TRY(kg_shrink_winners(line->arena, db, s->t, device, &winners, &winner_count));
         KG_TRY(make_room(line->arena, tasks, s->problems.count + winner_count));
         for (int i = 0; i < s->problems.count; i++)
-            tasks->items[tasks->count++] = (cli_task){s, &s->problems.items[i], NULL};
+            tasks->items[tasks->count++] =
+                (cli_task){s, &s->problems.items[i], .binaries_by = NULL};
         for (kg_stored_winner *w = winners; w && w < winners + winner_count; w++) {
             /* Scalars are no part of a record, so they come from the first shape. */
             memcpy(w->problem.scalars, s->problems.items[0].scalars, sizeof w->problem.scalars);
-            tasks->items[tasks->count++] = (cli_task){s, &w->problem, w->compiler};
+            tasks->items[tasks->count++] = (cli_task){s, &w->problem, .binaries_by = w->compiler};
         }
     }
     return KGEN_OK;
+}
+
+static kgen_status keep_unseated(kgen_store *store, const kg_device *device, cli_tasks *tasks) {
+    const cli_task *end = tasks->items + tasks->count;
+    tasks->count = 0;
+    for (const cli_task *task = tasks->items; task < end; task++) {
+        const kg_template *t = task->subject->t;
+        kg_settings winner;
+        kg_settings_text text;
+        kg_trial_outcome fault;
+        if (!task->has_winner)
+            continue;
+        KG_TRY(kg_point_variant(t, &device->target, task->problem, &task->winner, &winner));
+        KG_TRY(kg_known_fault(store, t, device, &winner, &fault));
+        if (fault != KG_OUTCOME_WRONG)
+            continue;
+        fprintf(stderr,
+                "%s %s: its winner proved wrong on another shape; a later result replaces it\n",
+                t->name, cli_problem_text(t, task->problem, &text));
+        tasks->items[tasks->count++] = *task;
+    }
+    return KGEN_OK;
+}
+
+kgen_status cli_tasks_keep_unseated(const char *database, const kg_device *device,
+                                    cli_tasks *tasks) {
+    kgen_store *store;
+    KG_TRY(kgen_store_open(&store));
+    kgen_status status = kgen_store_add(store, database, KGEN_DATABASE_LOCAL);
+    if (status == KGEN_OK)
+        status = keep_unseated(store, device, tasks);
+    kgen_store_close(store);
+    return status;
 }
 
 void cli_tasks_free(cli_tasks *tasks) {

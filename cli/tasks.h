@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/problems.h"
+#include "gen/space.h"
 #include "tuner/tune.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     const cli_subject *subject;
     const kg_settings *problem;
     const char *binaries_by; /* of a stored winner that is to be checked, else NULL */
+    bool has_winner;
+    kg_point winner;
 } cli_task;
 
 typedef struct {
@@ -36,5 +39,9 @@ kgen_status cli_tasks_for_tuning(const cli_line *line, kg_db *db, const kg_devic
 /* Lists every problem, and unless the line chooses some, the stored winners. */
 kgen_status cli_tasks_for_checking(const cli_line *line, kg_db *db, const kg_device *device,
                                    cli_tasks *tasks);
+
+/* Keeps only the tasks whose winners have since proved wrong on another shape, and says so. */
+kgen_status cli_tasks_keep_unseated(const char *database, const kg_device *device,
+                                    cli_tasks *tasks);
 
 void cli_tasks_free(cli_tasks *tasks);

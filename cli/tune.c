@@ -16,8 +16,10 @@ static void show_caveats(const cli_result *r) {
     const kg_tally *tally = &r->tally;
     const char *name = r->t->name, *shape = r->problem_text;
     if (tally->reused > 0)
-        fprintf(stderr, "%s %s: %d of the trials are from earlier runs; --fresh repeats them\n",
-                name, shape, tally->reused);
+        fprintf(
+            stderr,
+            "%s %s: %d of the trials are from earlier runs; --fresh repeats all but wrong ones\n",
+            name, shape, tally->reused);
     if (tally->kept_earlier)
         fprintf(stderr, "%s %s: the stored winner stays, since it is %s\n", name, shape,
                 r->device->is_absent ? "a measurement" : "as fast with other params");

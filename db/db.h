@@ -3,8 +3,8 @@
  *
  * Invariants:
  * 1. Each call that writes is one transaction.
- * 2. A winner is a trial that passed. When that variant later proves wrong for the same problem
- *    and device, the winner goes in the same transaction.
+ * 2. A winner is a trial that passed. When that variant later proves wrong, or crashes on the same
+ *    problem and device, the winner goes in the same transaction.
  * 3. A problem's winners on one architecture are all measured or all estimated: a measurement
  *    removes the estimates, and an estimate gives way to any measurement.
  * 4. A binary is handed out only if it matches its hash. */
@@ -86,13 +86,19 @@ kgen_status kg_db_each_trial(kg_db *db, const kg_record *like, kg_record_visitor
 kgen_status kg_db_each_earlier_trial(kg_db *db, const kg_record *like, kg_record_visitor *visit,
                                      void *context);
 
-/* Whether these params crashed or hung on another shape of `like`, on which others passed. */
+/* Whether these params crashed or hung on another shape, on which others passed, and have not
+ * been tried on that of `like`. */
 kgen_status kg_db_broke_elsewhere(kg_db *db, const kg_record *like, bool *broke);
 
 /* Whether these params gave a wrong result, on any shape, with this version of the template, these
  * options and this arch. A failure on the CPU target in an estimate does not count against a
  * variant that the card itself has passed. */
 kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong);
+
+/* Visits a trial of each variant that is known wrong in that sense, and of each that crashed on
+ * some shape and has not passed there since. */
+kgen_status kg_db_each_faulty(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                              void *context);
 
 /* With a NULL compiler any will do. `binary->data` is NULL if there is none, or it is damaged. */
 kgen_status kg_db_find_binary(kg_db *db, kg_arena *arena, const kg_unit *unit, const char *compiler,

@@ -25,10 +25,18 @@ const char *const kg_outcome_names[KG_OUTCOME_COUNT] = {"ok",    "compile", "unf
 #define SELECT_WINNERS(condition)                                                                  \
     SELECT_RECORDS ", default_time_us, 'ok', NULL FROM winner_results " condition                  \
                    " ORDER BY template, arch, model, multiprocessors, options, length(dims), dims"
-#define TRIALS_OF_VARIANT                                                                          \
-    "FROM trials JOIN problems ON problems.id = problem_id JOIN devices ON devices.id = device_id" \
-    " WHERE template_id = " TEMPLATE_ID " AND variant_id = " VARIANT_ID                            \
-    " AND options = :options AND arch = :arch"
+#define OF_THIS_KIND                                                                               \
+    " JOIN problems ON problems.id = problem_id JOIN devices ON devices.id = device_id"            \
+    " WHERE template_id = " TEMPLATE_ID " AND options = :options AND arch = :arch"
+#define BAD_TRIALS "trials AS bad" OF_THIS_KIND " AND (outcome = 'wrong' OR outcome = 'crash')"
+#define WAS_WRONG                                                                                  \
+    "outcome = 'wrong' AND (evidence = 'measured' OR NOT EXISTS (SELECT 1 FROM "                   \
+    "trials" OF_THIS_KIND                                                                          \
+    " AND variant_id = bad.variant_id AND outcome = 'ok' AND evidence = 'measured'))"
+#define STILL_CRASHES                                                                              \
+    "outcome = 'crash' AND evidence = 'measured' AND NOT EXISTS (SELECT 1 FROM trials"             \
+    " WHERE (problem_id, device_id, variant_id) = (bad.problem_id, bad.device_id, bad.variant_id)" \
+    " AND id > bad.id AND outcome = 'ok')"
 #define OF_THIS_BUILD                                                                              \
     "device_id = " DEVICE_ID " AND template_id = " TEMPLATE_ID " AND compiler = :compiler"
 #define OF_PROBLEM "template = :name AND arch = :arch AND options = :options AND dims = :dims"
@@ -80,9 +88,13 @@ static kgen_status insert_trial(kg_db *db, const void *record) {
         "INSERT OR IGNORE INTO templates (name, hash) VALUES (:name, :hash)",
         "INSERT OR IGNORE INTO problems (template, options, dims) VALUES (:name, :options, :dims)",
         "INSERT OR IGNORE INTO variants (params) VALUES (:params)",
-        "DELETE FROM winners WHERE :outcome = 'wrong'"
+        "DELETE FROM winners WHERE :outcome IN ('wrong', 'crash')"
         " AND problem_id = " PROBLEM_ID " AND device_id = " DEVICE_ID
         " AND (SELECT variant_id FROM trials WHERE id = trial_id) = " VARIANT_ID,
+        "DELETE FROM winners WHERE :outcome = 'wrong' AND trial_id IN"
+        " (SELECT id FROM winner_results WHERE template = :name AND template_hash = :hash"
+        " AND options = :options AND arch = :arch AND params = :params"
+        " AND evidence IN (:evidence, 'estimated'))",
         "INSERT INTO trials (problem_id, device_id, template_id, variant_id, compiler, inputs,"
         " outcome, message, evidence, verified, time_us, spread_us, samples, resources)"
         " VALUES (" PROBLEM_ID ", " DEVICE_ID ", " TEMPLATE_ID ", " VARIANT_ID ", :compiler,"
@@ -204,7 +216,9 @@ kgen_status kg_db_broke_elsewhere(kg_db *db, const kg_record *like, bool *broke)
     return has_a_row(db,
                      "SELECT 1 FROM trials AS broken JOIN problems ON problems.id = problem_id"
                      " WHERE outcome IN ('crash', 'timeout') AND " OF_THIS_BUILD
-                     " AND variant_id = " VARIANT_ID " AND options = :options AND dims != :dims"
+                     " AND variant_id = " VARIANT_ID " AND options = :options"
+                     " AND NOT EXISTS (SELECT 1 FROM trials WHERE problem_id = " PROBLEM_ID
+                     " AND " OF_THIS_BUILD " AND variant_id = broken.variant_id)"
                      " AND (SELECT outcome FROM trials WHERE problem_id = broken.problem_id"
                      " AND " OF_THIS_BUILD " AND variant_id = broken.variant_id"
                      " ORDER BY id DESC) != 'ok'"
@@ -215,9 +229,18 @@ kgen_status kg_db_broke_elsewhere(kg_db *db, const kg_record *like, bool *broke)
 
 kgen_status kg_db_is_known_wrong(kg_db *db, const kg_record *like, bool *is_wrong) {
     return has_a_row(db,
-                     "SELECT 1 " TRIALS_OF_VARIANT
-                     " AND outcome = 'wrong' AND (evidence = 'measured'"
-                     " OR NOT EXISTS (SELECT 1 " TRIALS_OF_VARIANT
-                     " AND outcome = 'ok' AND evidence = 'measured'))",
+                     "SELECT 1 FROM " BAD_TRIALS " AND variant_id = " VARIANT_ID " AND " WAS_WRONG,
                      like, is_wrong);
+}
+
+kgen_status kg_db_each_faulty(kg_db *db, const kg_record *like, kg_record_visitor *visit,
+                              void *context) {
+    sqlite3_stmt *statement;
+    KG_TRY(prepare_with(db,
+                        SELECT_RECORDS ", NULL, outcome, NULL FROM trial_results WHERE id IN"
+                                       " (SELECT min(bad.id) FROM " BAD_TRIALS " AND (" WAS_WRONG
+                                       " OR " STILL_CRASHES ")"
+                                       " GROUP BY variant_id, outcome)",
+                        like, &statement));
+    return visit_rows(db, statement, visit, context);
 }

@@ -54,7 +54,8 @@ CREATE TABLE trials (               -- every attempt, in order
 );
 
 CREATE INDEX problem_trials ON trials (problem_id);
-CREATE INDEX wrong_trials ON trials (template_id, variant_id) WHERE outcome = 'wrong';
+CREATE INDEX faulty_trials ON trials (template_id, variant_id)
+WHERE outcome = 'wrong' OR outcome = 'crash';
 
 CREATE TRIGGER name_trial AFTER INSERT ON trials BEGIN
     -- Milliseconds that go up even if the clock does not, and random digits.

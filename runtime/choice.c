@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gen/twins.h"
 #include "runtime/store.h"
 
 const char *const kg_chosen_names[] = {"exact", "nearest", "default", "forced"};
@@ -116,13 +117,35 @@ static const rival *take_best(contest *c) {
     return taken;
 }
 
-kgen_status kg_is_known_wrong(kgen_store *store, const kg_template *t, const kg_device *device,
-                              const kg_settings *variant, bool *is_wrong) {
-    kg_record_keys *keys;
-    KG_KEEP(keys, malloc(sizeof *keys));
-    kg_record_keys_of(t, device, variant, keys);
-    kgen_status status = kg_store_is_known_wrong(store, &keys->record, is_wrong);
-    free(keys);
+typedef struct {
+    const kg_template *t;
+    const kg_target *target;
+    const kg_settings *variant;
+    kg_record_keys keys;
+    kg_trial_outcome worst;
+} inquiry;
+
+static kgen_status weigh_fault(void *context, const kg_record *faulty) {
+    inquiry *q = context;
+    kg_settings other;
+    bool is_same = strcmp(faulty->params, q->keys.record.params) == 0;
+    if (!is_same &&
+        kg_variant_parse(q->t, q->target, q->variant, faulty->params_text, &other) == KGEN_OK)
+        KG_TRY(kg_are_twins(q->t, q->target, q->variant, &other, &is_same));
+    if (is_same && q->worst != KG_OUTCOME_WRONG)
+        q->worst = faulty->outcome;
+    return KGEN_OK;
+}
+
+kgen_status kg_known_fault(kgen_store *store, const kg_template *t, const kg_device *device,
+                           const kg_settings *variant, kg_trial_outcome *fault) {
+    inquiry *q;
+    KG_KEEP(q, malloc(sizeof *q));
+    *q = (inquiry){t, &device->target, variant, .worst = KG_OUTCOME_OK};
+    kg_record_keys_of(t, device, variant, &q->keys);
+    kgen_status status = kg_store_each_faulty(store, &q->keys.record, weigh_fault, q);
+    *fault = q->worst;
+    free(q);
     return status;
 }
 
@@ -135,9 +158,9 @@ static kgen_status hold_contest(contest *c, const kg_record *like, kg_choice *ch
         memcpy(choice->tuned_dims, r->dims, sizeof r->dims);
         snprintf(choice->timed_with, sizeof choice->timed_with, "%s", r->compiler);
         KG_TRY(kg_variant_parse(c->t, &c->device->target, c->problem, r->params, &choice->variant));
-        bool is_wrong;
-        KG_TRY(kg_is_known_wrong(c->store, c->t, c->device, &choice->variant, &is_wrong));
-        *found = !is_wrong;
+        kg_trial_outcome fault;
+        KG_TRY(kg_known_fault(c->store, c->t, c->device, &choice->variant, &fault));
+        *found = fault == KG_OUTCOME_OK || (fault == KG_OUTCOME_CRASH && is_exact(r));
     }
     return KGEN_OK;
 }
@@ -157,9 +180,9 @@ kgen_status kg_choose_default(kgen_store *store, const kg_template *t, const kg_
     kgen_status status = kg_variant_parse(t, &device->target, problem, NULL, &choice->variant);
     if (status != KGEN_OK)
         return kg_blame(status, "the default variant of %s does not fit this shape", t->name);
-    bool is_wrong;
-    KG_TRY(kg_is_known_wrong(store, t, device, &choice->variant, &is_wrong));
-    if (is_wrong)
+    kg_trial_outcome fault;
+    KG_TRY(kg_known_fault(store, t, device, &choice->variant, &fault));
+    if (fault == KG_OUTCOME_WRONG)
         return kg_fail(KGEN_ERROR_WRONG,
                        "the default variant of %s gave wrong results when it was tuned, and no "
                        "winner fits this shape; fix the kernel or tune this shape",

@@ -21,7 +21,7 @@ typedef struct {
 } kg_choice;
 
 /* The exact winner, else the nearest that is legal and preferred, else the default. A variant that
- * a database knows to be wrong is passed over. */
+ * a database knows to be wrong is passed over, and one that crashed serves only its own shape. */
 kgen_status kg_choose(kgen_store *store, const kg_template *t, const kg_device *device,
                       const kg_settings *problem, kg_choice *choice);
 
@@ -34,10 +34,11 @@ kgen_status kg_nearest_winners(kgen_store *store, const kg_template *t, const kg
 kgen_status kg_choose_default(kgen_store *store, const kg_template *t, const kg_device *device,
                               const kg_settings *problem, kg_choice *choice);
 
-/* Whether it ever gave a wrong result with this source, these options and this architecture. Any
- * shape counts: a race that shows on one shape may only have been lucky on another. */
-kgen_status kg_is_known_wrong(kgen_store *store, const kg_template *t, const kg_device *device,
-                              const kg_settings *variant, bool *is_wrong);
+/* Whether it, or a twin of it, ever gave a wrong result or else crashed, with this source, these
+ * options and this architecture. Any shape counts: a race that shows on one shape may only have
+ * been lucky on another. */
+kgen_status kg_known_fault(kgen_store *store, const kg_template *t, const kg_device *device,
+                           const kg_settings *variant, kg_trial_outcome *fault);
 
 /* A database record's keys for a variant on a device, with the text that they point to. */
 typedef struct {

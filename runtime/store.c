@@ -63,24 +63,24 @@ void kgen_store_close(kgen_store *store) {
     free(store);
 }
 
-kgen_status kg_store_each_winner(kgen_store *store, const kg_record *like, kg_record_visitor *visit,
-                                 void *context) {
+static kgen_status visit_layers(kgen_store *store, __typeof__(kg_db_each_winner) *list,
+                                const kg_record *like, kg_record_visitor *visit, void *context) {
     kgen_status status = KGEN_OK;
     pthread_mutex_lock(&store->lock);
     for (int i = 0; i < store->count && status == KGEN_OK; i++)
-        status = kg_db_each_winner(store->layers[i], like, visit, context);
+        status = list(store->layers[i], like, visit, context);
     pthread_mutex_unlock(&store->lock);
     return status;
 }
 
-kgen_status kg_store_is_known_wrong(kgen_store *store, const kg_record *like, bool *is_wrong) {
-    kgen_status status = KGEN_OK;
-    *is_wrong = false;
-    pthread_mutex_lock(&store->lock);
-    for (int i = 0; i < store->count && status == KGEN_OK && !*is_wrong; i++)
-        status = kg_db_is_known_wrong(store->layers[i], like, is_wrong);
-    pthread_mutex_unlock(&store->lock);
-    return status;
+kgen_status kg_store_each_winner(kgen_store *store, const kg_record *like, kg_record_visitor *visit,
+                                 void *context) {
+    return visit_layers(store, kg_db_each_winner, like, visit, context);
+}
+
+kgen_status kg_store_each_faulty(kgen_store *store, const kg_record *like, kg_record_visitor *visit,
+                                 void *context) {
+    return visit_layers(store, kg_db_each_faulty, like, visit, context);
 }
 
 static kgen_status find_binary(kgen_store *store, kg_arena *arena, const kg_unit *unit,

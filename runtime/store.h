@@ -7,7 +7,9 @@
 kgen_status kg_store_each_winner(kgen_store *store, const kg_record *like, kg_record_visitor *visit,
                                  void *context);
 
-kgen_status kg_store_is_known_wrong(kgen_store *store, const kg_record *like, bool *is_wrong);
+/* The same for the variants that were wrong or crashed. */
+kgen_status kg_store_each_faulty(kgen_store *store, const kg_record *like, kg_record_visitor *visit,
+                                 void *context);
 
 /* The first of these that there is:
  * 1. the binary by `timed_with`, the compiler of a winner, unless that is NULL or empty;

@@ -94,7 +94,7 @@ static void refused_record_leaves_nothing_behind(void **state) {
 }
 
 /* The latest winner stands, but an estimate never displaces a measurement, and a wrong result
- * unseats its own variant only. */
+ * unseats its own variant only, on every shape. */
 static void winner_follows_the_rules_through_any_history(void **state) {
     (void)state;
     enum { MEASURE, ESTIMATE, PASS, PROVE_WRONG, EVENT_COUNT };
@@ -111,10 +111,13 @@ static void winner_follows_the_rules_through_any_history(void **state) {
         assert_ok(event <= ESTIMATE ? kg_db_add_winner(db, &r) : kg_db_add_trial(db, &r));
 
         held_back += event == ESTIMATE && measured[n] && tile != tiles[n];
-        bool unseated = event == PROVE_WRONG && tiles[n] == tile;
-        if (event == MEASURE || (event == ESTIMATE && !measured[n]) || unseated) {
-            tiles[n] = unseated ? 0 : tile;
-            measured[n] = event == MEASURE;
+        for (int shape = 0; shape < KG_COUNT(tiles); shape++) {
+            bool unseated = event == PROVE_WRONG && tiles[shape] == tile;
+            bool seated = shape == n && (event == MEASURE || (event == ESTIMATE && !measured[n]));
+            if (seated || unseated) {
+                tiles[shape] = unseated ? 0 : tile;
+                measured[shape] = event == MEASURE;
+            }
         }
         assert_string_equal(winners_text(db, &r),
                             tiles[n] ? text_of("n=%d dtype=f32: tile=%d; ", n, tiles[n]) : "");

@@ -107,24 +107,26 @@ static void a_plainly_slow_entrant_gets_one_sample(void **state) {
     }
 }
 
-static int count_replacements(double default_us) {
+static int count_replacements(double default_us, double spike_share) {
     int replaced = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        track t = {.drift = 0.05, .spike_share = 0.02, .noise = 0.01};
+        track t = {.drift = 0.05, .spike_share = spike_share, .noise = 0.01};
         lay_out(&t, seed);
         t.runners[0].true_us = default_us;
         for (int i = 1; i < 8; i++)
             t.runners[i].true_us = 100;
         const runner *fastest = run_race(&t);
-        replaced += kg_is_clear_gain(&t.runners[0].entrant.time, &fastest->entrant.time);
+        replaced += kg_is_clear_gain(&t.runners[0].entrant, &fastest->entrant);
     }
     return replaced;
 }
 
 static void the_default_gives_way_to_a_gain_and_not_to_noise(void **state) {
     (void)state;
-    assert_in_range(count_replacements(100), 0, SEEDS / 10);
-    assert_in_range(count_replacements(104), SEEDS * 95 / 100, SEEDS);
+    assert_in_range(count_replacements(100, 0.02), 0, SEEDS / 10);
+    assert_in_range(count_replacements(104, 0.02), SEEDS * 95 / 100, SEEDS);
+    assert_int_equal(count_replacements(115, 0.08), SEEDS);
+    assert_int_equal(count_replacements(4000, 0.4), SEEDS);
 }
 
 static void one_that_fails_at_any_moment_does_not_win(void **state) {

@@ -89,13 +89,14 @@ static void winners_are_ranked(void **state) {
          "nearest,",
          "label=2"},
         /* Wrong on any shape is wrong. */
-        {{{AT("n=64", "label=1")},
+        {{{AT("n=64", "vector=1")},
           {AT("n=900", "label=2")},
-          {AT("n=8", "label=1"), .is_wrong = true}},
+          {AT("n=8", "vector=1"), .is_wrong = true}},
          66,
          "nearest,",
          "label=2"},
-        {{{AT("n=64", "label=1")}, {AT("n=8", "label=1"), .is_wrong = true}},
+        /* So is the same code under other params. */
+        {{{AT("n=64", "vector=1 label=1")}, {AT("n=8", "vector=1 label=2"), .is_wrong = true}},
          64,
          "default,",
          "label=0"},
@@ -149,13 +150,13 @@ static void the_local_database_is_asked_first_then_the_others_in_order(void **st
 static void a_shipped_winner_that_proved_wrong_here_is_passed_over(void **state) {
     (void)state;
     layers in = {{new_database()}, new_database()};
-    add(in.shipped[0], (planted){AT("n=7", "label=1")});
-    add(in.local, (planted){AT("n=7", "label=1"), .is_wrong = true});
-    assert_contains(choice_for(in, 7), "default");
+    add(in.shipped[0], (planted){AT("n=8", "vector=1")});
+    add(in.local, (planted){AT("n=8", "vector=1"), .is_wrong = true});
+    assert_contains(choice_for(in, 8), "default");
 
     const char *description;
-    add(in.local, (planted){AT("n=9", "label=0"), .is_wrong = true});
-    assert_fails(describe(in, 7, &description), KGEN_ERROR_WRONG, "gave wrong results");
+    add(in.local, (planted){AT("n=10", "label=0"), .is_wrong = true});
+    assert_fails(describe(in, 8, &description), KGEN_ERROR_WRONG, "gave wrong results");
 }
 
 static void a_stale_winner_that_no_longer_fits_the_manifest_is_passed_over(void **state) {

@@ -61,7 +61,7 @@ static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **st
     }
 
     const char *rejections = "SELECT count(*) FROM trials WHERE outcome != 'ok'";
-    ran again = exits_with(0, shell("kgen tune " FAULTY ON_CPU " --timeout 9m --db %s", db));
+    ran again = exits_with(0, shell("kgen tune " FAULTY ON_CPU " --db %s", db));
     assert_string_equal(printed(again, "variant.flaw"), "none");
     assert_string_equal(printed(again, "reused"), text_of("%d", KG_COUNT(failures) + 1));
     assert_contains(again.err, "skipped, as rejected earlier");
@@ -159,6 +159,78 @@ static void a_winner_that_proves_wrong_on_another_shape_never_wins_again(void **
     assert_contains(exits_with(1, shell("%son_odd_sizes n=8", tune)).err, "an earlier trial");
 }
 
+static const char *with_a_dead_param(const char *condition) {
+    const char *copy = faulty_with(condition);
+    exits_with(0, shell("sed -i 's/^params:/&\\n  unread: [0, 1]/' %s/kernel.yaml", copy));
+    return copy;
+}
+
+static void wrong_code_does_not_win_under_other_params(void **state) {
+    (void)state;
+    const char *copy = with_a_dead_param("flaw == none || flaw == on_odd_sizes");
+    const char *rest = text_of("%s --arch cpu --json --db %s", copy, fresh_database());
+    exits_with(0, shell("kgen tune %s n=8 --variant flaw=on_odd_sizes,unread=0", rest));
+    exits_with(1, shell("kgen check %s n=9 --variant flaw=on_odd_sizes,unread=1", rest));
+    assert_string_equal(printed(exits_with(0, shell("kgen bench %s n=8", rest)), "chosen"),
+                        "default");
+    assert_string_equal(printed(exits_with(0, shell("kgen tune %s n=6", rest)), "variant.flaw"),
+                        "none");
+}
+
+static void a_shape_whose_winner_proves_wrong_later_in_the_run_is_tuned_again(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *copy = faulty_with("flaw == none || flaw == on_odd_sizes");
+    ran tuned = exits_with(0, shell("kgen tune %s n=8,9" ON_CPU " --db %s", copy, db));
+    assert_contains(tuned.err, "n=8: its winner proved wrong");
+    assert_string_equal(query(db, "SELECT params FROM winner_results"),
+                        "{\"flaw\":\"none\"}\n{\"flaw\":\"none\"}\n");
+}
+
+static void a_winner_that_crashes_elsewhere_serves_only_its_own_shape(void **state) {
+    (void)state;
+    const char *copy = faulty_with("flaw == none || flaw == crash");
+    const char *rest = text_of("%s --arch cpu --json --db %s", copy, fresh_database());
+    exits_with(0, shell("sed -i 's/FLAW == FLAW_CRASH/(& \\&\\& n == 3)/' %s/faulty.cu", copy));
+    exits_with(0, shell("kgen tune %s n=8", rest));
+    assert_string_equal(printed(exits_with(0, shell("kgen bench %s n=6", rest)), "chosen"),
+                        "nearest");
+    exits_with(1, shell("kgen check %s n=3", rest));
+    assert_string_equal(printed(exits_with(0, shell("kgen bench %s n=6", rest)), "chosen"),
+                        "default");
+    assert_string_equal(printed(exits_with(0, shell("kgen bench %s n=8", rest)), "chosen"),
+                        "exact");
+}
+
+static void a_scalar_that_no_variant_can_meet_bans_none(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *copy = scratch_path("capped");
+    exits_with(0,
+               shell("cp -r " SCALE " %s && sed -i 's/: factor)/: min(factor, 9.f))/' %s/scale.cu",
+                     copy, copy));
+    exits_with(1, shell("kgen check %s n=9 factor=50" ON_CPU " --db %s", copy, db));
+    assert_string_equal(query(db, "SELECT count(*) FROM trials"), "0\n");
+}
+
+static void a_longer_timeout_gives_a_hung_variant_another_try(void **state) {
+    (void)state;
+    const char *db = fresh_database(), *copy = faulty_with("flaw == none || flaw == hang");
+    static const char *const limits[] = {"2.1s", "2.1s", "2.2s"};
+    for (int i = 0; i < KG_COUNT(limits); i++)
+        exits_with(0, shell("kgen tune %s" ON_CPU " --timeout %s --db %s", copy, limits[i], db));
+    assert_string_equal(query(db, "SELECT message FROM trials WHERE outcome = 'timeout'"),
+                        "it did not end within 2.1 s\nit did not end within 2.2 s\n");
+}
+
+static void a_twin_is_timed_once_its_original_is_left_out(void **state) {
+    (void)state;
+    const char *db = fresh_database(),
+               *tune = text_of("kgen tune " SCALE " n=8" ON_CPU " --db %s", db);
+    exits_with(0, shell("%s && %s --variant label=5", tune, tune));
+    assert_string_equal(query(db, "SELECT count(DISTINCT params) FROM trial_results"
+                                  " WHERE params LIKE '%%\"label\":5%%' AND samples > 0"),
+                        "3\n");
+}
+
 static void fixing_params_does_not_unseat_a_faster_winner(void **state) {
     (void)state;
     const char *db = fresh_database();
@@ -184,21 +256,27 @@ static void check_and_bench_fail_on_a_wrong_variant_and_store_no_time(void **sta
     assert_string_equal(query(db, "SELECT outcome FROM trials"), "wrong\n");
 }
 
-static const char *order_of_trials(int seed, int jobs) {
+static const char *order_of_trials(int seed, int jobs, int trials, int fixed) {
     const char *db = fresh_database();
     exits_with(0,
-               shell("kgen tune " SCALE " n=8 --arch cpu --trials 12 --seed %d --jobs %d --db %s",
-                     seed, jobs, db));
-    assert_string_equal(query(db, "SELECT count(DISTINCT variant_id) FROM trials"), "12\n");
-    return query(db, "SELECT params FROM trial_results ORDER BY id LIMIT 11");
+               shell("kgen tune " SCALE " n=8 --arch cpu --trials %d --seed %d --jobs %d --db %s",
+                     trials, seed, jobs, db));
+    assert_string_equal(query(db, "SELECT count(DISTINCT variant_id) FROM trials"),
+                        text_of("%d\n", trials));
+    return query(db, "SELECT params FROM trial_results ORDER BY id LIMIT %d", fixed);
 }
 
-static void the_seed_alone_fixes_the_opening_trials(void **state) {
+static void the_seed_alone_fixes_the_opening_and_all_of_an_exhaustive_search(void **state) {
     (void)state;
-    const char *order = order_of_trials(5, 2), *fallback = "{\"vector\":2,\"label\":0}";
-    assert_memory_equal(order, fallback, strlen(fallback));
-    assert_string_equal(order_of_trials(5, 1), order);
-    assert_string_not_equal(order_of_trials(6, 2), order);
+    static const int counts[][2] = {{12, 9}, {27, 27}};
+    for (int i = 0; i < KG_COUNT(counts); i++) {
+        int trials = counts[i][0], fixed = counts[i][1];
+        const char *order = order_of_trials(5, 3, trials, fixed),
+                   *fallback = "{\"vector\":2,\"label\":0}";
+        assert_memory_equal(order, fallback, strlen(fallback));
+        assert_string_equal(order_of_trials(5, 1, trials, fixed), order);
+        assert_string_not_equal(order_of_trials(6, 2, trials, fixed), order);
+    }
 }
 
 static void a_spent_budget_still_gives_each_shape_a_winner(void **state) {
@@ -244,9 +322,15 @@ int main(void) {
         cmocka_unit_test(earlier_trials_count_unless_the_scalars_differ),
         cmocka_unit_test(a_search_starts_from_the_winners_of_nearby_shapes),
         cmocka_unit_test(a_winner_that_proves_wrong_on_another_shape_never_wins_again),
+        cmocka_unit_test(wrong_code_does_not_win_under_other_params),
+        cmocka_unit_test(a_shape_whose_winner_proves_wrong_later_in_the_run_is_tuned_again),
+        cmocka_unit_test(a_winner_that_crashes_elsewhere_serves_only_its_own_shape),
+        cmocka_unit_test(a_scalar_that_no_variant_can_meet_bans_none),
+        cmocka_unit_test(a_longer_timeout_gives_a_hung_variant_another_try),
+        cmocka_unit_test(a_twin_is_timed_once_its_original_is_left_out),
         cmocka_unit_test(fixing_params_does_not_unseat_a_faster_winner),
         cmocka_unit_test(check_and_bench_fail_on_a_wrong_variant_and_store_no_time),
-        cmocka_unit_test(the_seed_alone_fixes_the_opening_trials),
+        cmocka_unit_test(the_seed_alone_fixes_the_opening_and_all_of_an_exhaustive_search),
         cmocka_unit_test(a_spent_budget_still_gives_each_shape_a_winner),
         cmocka_unit_test(a_fault_of_the_template_is_not_blamed_on_a_variant),
     };

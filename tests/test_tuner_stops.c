@@ -40,7 +40,7 @@ static pid_t start_stuck_run(const char *db) {
 
 static void an_interrupt_stops_at_once_and_leaves_only_its_trials(void **state) {
     (void)state;
-    static const int signals[] = {SIGINT, SIGTERM};
+    static const int signals[] = {SIGINT, SIGTERM, SIGPIPE};
     for (int i = 0; i < KG_COUNT(signals); i++) {
         const char *db = empty_database(text_of("signal%d.db", i));
         const char *temporary = scratch_path(text_of("tmp%d", i));

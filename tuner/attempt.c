@@ -46,11 +46,12 @@ kgen_status kg_attempt_inspect(kgen_store *store, const kg_template *t, const kg
 
 kgen_status kg_attempt_recall(kgen_store *store, const kg_template *t, const kg_device *device,
                               kg_attempt *attempt) {
-    bool is_wrong = false;
+    kg_trial_outcome fault = KG_OUTCOME_OK;
     if (attempt->outcome == KG_OUTCOME_OK)
-        KG_TRY(kg_is_known_wrong(store, t, device, &attempt->variant, &is_wrong));
-    if (is_wrong)
-        kg_attempt_fail(attempt, KG_OUTCOME_WRONG, "it gave wrong results in an earlier trial");
+        KG_TRY(kg_known_fault(store, t, device, &attempt->variant, &fault));
+    if (fault == KG_OUTCOME_WRONG)
+        kg_attempt_fail(attempt, KG_OUTCOME_WRONG,
+                        "its code gave wrong results in an earlier trial");
     return KGEN_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "tuner/footprint.h"
 
+#include "gen/twins.h"
 #include "gen/unit.h"
 #include "runtime/store.h"
 
@@ -40,43 +41,11 @@ kgen_status kg_footprint_compile(kg_arena *arena, kgen_store *store, const kg_te
     return KGEN_OK;
 }
 
-static void add_number(kg_hash *hash, int64_t number) {
-    kg_hash_add(hash, &number, sizeof number);
-}
-
-static kgen_status add_launch(const kg_schedule *schedule, int index, const int64_t *slots,
-                              kg_hash *hash) {
-    const kg_stage *stage = schedule->stages[index];
-    const kg_geometry *g = &schedule->geometries[index];
-    kg_hash_add_text(hash, stage->entry);
-    kg_hash_add(hash, g->grid, sizeof g->grid);
-    kg_hash_add(hash, g->block, sizeof g->block);
-    add_number(hash, g->shared_bytes);
-    add_number(hash, g->cluster);
-    add_number(hash, g->overlap);
-    for (const kg_arg *arg = stage->args; arg < stage->args + stage->arg_count; arg++) {
-        int64_t value;
-        KG_TRY(kg_expr_eval_or(arg->expr, slots, arg->index, &value));
-        add_number(hash, arg->kind);
-        add_number(hash, value);
-    }
-    return KGEN_OK;
-}
-
 kgen_status kg_footprint_behaviour(const kg_template *t, const kg_settings *variant,
                                    const kg_footprint *f, kg_hash *hash) {
-    *hash = (kg_hash){0};
-    for (int i = 0; i < f->schedule.count; i++) {
+    KG_TRY(kg_launches_hash(t, variant, &f->schedule, hash));
+    for (int i = 0; i < f->schedule.count; i++)
         kg_hash_add(hash, f->binaries[i].data, f->binaries[i].size);
-        KG_TRY(add_launch(&f->schedule, i, variant->slots, hash));
-    }
-    kg_hash_add(hash, f->schedule.workspace_offsets, sizeof f->schedule.workspace_offsets);
-    add_number(hash, (int64_t)f->schedule.workspace_bytes);
-    for (int i = 0; i < t->tensor_count; i++) {
-        size_t alignment;
-        KG_TRY(kg_tensor_alignment(&t->tensors[i], variant->slots, &alignment));
-        add_number(hash, (int64_t)alignment);
-    }
     return KGEN_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <time.h>
 
 static atomic_int received, must_stop;
@@ -23,9 +24,10 @@ static void on_signal(int number) {
 }
 
 void kg_interrupts_defer(void) {
-    static const int numbers[] = {SIGALRM, SIGINT, SIGTERM};
+    static const int numbers[] = {SIGALRM, SIGINT, SIGTERM, SIGPIPE, SIGHUP};
     timer_create(CLOCK_MONOTONIC, NULL, &last_resort);
-    for (int i = 0; i < KG_COUNT(numbers); i++)
+    bool is_under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
+    for (int i = 0; i < KG_COUNT(numbers) - is_under_nohup; i++)
         sigaction(numbers[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
                   NULL);
 }

@@ -1,4 +1,4 @@
-/* Ctrl-C and SIGTERM, put off for as long as it takes to stop the workers. */
+/* Ctrl-C and the like, put off for as long as it takes to stop the workers. */
 #pragma once
 
 #include "base/status.h"

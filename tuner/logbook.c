@@ -52,11 +52,11 @@ static kgen_status set_outcome(kg_logbook *book, kg_trial *trial, kg_trial_outco
     return KGEN_OK;
 }
 
-/* Until a variant passes on the user's own tensors, it may be they that are wrong. */
+/* Until a variant passes on the user's own tensors or scalars, it may be they that are at fault. */
 static bool is_to_record(const kg_logbook *book, const kg_trial *trial) {
-    if (trial->outcome != KG_OUTCOME_WRONG)
+    if (trial->outcome != KG_OUTCOME_WRONG && trial->outcome != KG_OUTCOME_CRASH)
         return book->is_tuning;
-    return book->has_passed || !book->campaign->config->input;
+    return book->has_passed || !book->has_unusual_inputs;
 }
 
 static kgen_status publish(kg_logbook *book) {
@@ -122,9 +122,11 @@ kgen_status kg_logbook_open(kg_logbook *book) {
     const kg_crew_config *config = book->campaign->config;
     const kg_template *t = config->t;
     book->race = (kg_race){measure, .context = book};
+    book->has_unusual_inputs = config->input != NULL;
     KG_NEW(book->arena, book->footprint, 1);
     for (int i = 0; i < t->scalar_count; i++)
         if (book->problem->scalars[i] != t->scalars[i].fallback) {
+            book->has_unusual_inputs |= !isnan(t->scalars[i].fallback);
             kg_hash_add_text(&book->inputs, t->scalars[i].name);
             kg_hash_add(&book->inputs, &book->problem->scalars[i], sizeof(double));
         }
@@ -136,12 +138,22 @@ static void admit(kg_logbook *book, kg_trial *trial) {
     trial->is_in_race = true;
 }
 
-/* Whether a variant fits can depend on who else holds memory, and is quick to see again. */
+static bool still_holds(const kg_logbook *book, const kg_record *record) {
+    const kg_slots params = template_of(book)->params;
+    bool fixes_params =
+        memchr(&book->problem->given[params.first], true, (size_t)(params.end - params.first));
+    if (record->outcome == KG_OUTCOME_OK) /* a twin, whose original may now be left out */
+        return record->time.samples > 0 || !fixes_params;
+    if (record->outcome == KG_OUTCOME_TIMEOUT)
+        return book->campaign->config->timeout <= kg_seconds_allowed(record->message);
+    return record->outcome != KG_OUTCOME_UNFIT; /* that can depend on who else holds memory */
+}
+
 static kgen_status reuse(void *context, const kg_record *record) {
     kg_logbook *book = context;
     kg_settings variant;
     kg_trial *trial;
-    if (record->outcome == KG_OUTCOME_UNFIT ||
+    if (!still_holds(book, record) ||
         kg_variant_parse(template_of(book), &device_of(book)->target, book->problem,
                          record->params_text, &variant) != KGEN_OK ||
         !kg_has_fixed_params(template_of(book), book->problem, &variant))

@@ -30,7 +30,7 @@ typedef struct {
     double measuring_seconds; /* for one of the race's longer measurements, lately */
     kg_trial *first, *last;
     int count;
-    bool has_passed;
+    bool has_passed, has_unusual_inputs;
     kg_hash inputs;
     kg_footprint *footprint;
 } kg_logbook;

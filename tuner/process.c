@@ -1,14 +1,18 @@
 #include "tuner/process.h"
 
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define TIMED_OUT "it did not end within "
 
 static int spawn_worker(pid_t *id, int socket) {
     char *const words[] = {"kgen", KG_WORKER_COMMAND, NULL};
@@ -88,8 +92,13 @@ kg_ending kg_process_receive(kg_process *process, kg_reply *reply) {
 kg_ending kg_process_give_up(kg_process *process, double seconds, kg_reply *reply) {
     end_process(process);
     *reply = (kg_reply){.status = KGEN_ERROR_DEVICE};
-    snprintf(reply->message, sizeof reply->message, "it did not end within %g s", seconds);
+    snprintf(reply->message, sizeof reply->message, TIMED_OUT "%.9g s", seconds);
     return KG_TIMED_OUT;
+}
+
+double kg_seconds_allowed(const char *message) {
+    const char *at = message ? strstr(message, TIMED_OUT) : NULL;
+    return at ? strtod(at + strlen(TIMED_OUT), NULL) * (1 + 1e-6) : INFINITY;
 }
 
 void kg_process_stop(kg_process *process, double seconds) {

@@ -32,6 +32,9 @@ kg_ending kg_process_receive(kg_process *process, kg_reply *reply);
 /* Stops a worker that has not replied in that many seconds, and makes up its reply. */
 kg_ending kg_process_give_up(kg_process *process, double seconds, kg_reply *reply);
 
+/* The seconds that such a reply's message names; INFINITY if it names none. */
+double kg_seconds_allowed(const char *message);
+
 /* Two ways to begin its end, so that several workers can end at once. A kill reaches its compiler.
  */
 void kg_process_kill(const kg_process *process);

@@ -16,6 +16,7 @@ enum { MOST_FINALISTS = 10, LEAST_ROUNDS = 3, MOST_ROUNDS = 7 };
 #define WORTH_A_NEW_PACER 0.9
 
 #define LEAST_GAIN 0.005
+#define DEVIATIONS_IN_NOISE 2.5
 
 static bool has_failed(const kg_entrant *entrant) {
     return isinf(entrant->score);
@@ -130,6 +131,10 @@ static void summarise(const final *f) {
             values[round] = each->times[round] / slowdowns[round];
         each->entrant->time = kg_summarise(values, each->rounds);
         each->entrant->time.samples = each->rounds * KG_RACE_SAMPLES;
+        /* Like the interquartile range, but one spike among three rounds does not widen it. */
+        for (int round = 0; round < each->rounds; round++)
+            values[round] = fabs(values[round] - each->entrant->time.median_us);
+        each->entrant->noise_us = DEVIATIONS_IN_NOISE * median_of(values, each->rounds);
     }
 }
 
@@ -187,7 +192,8 @@ int kg_race_final_length(const kg_race *race) {
     return (count + 1) * LEAST_ROUNDS + count / 2 * (MOST_ROUNDS - LEAST_ROUNDS);
 }
 
-bool kg_is_clear_gain(const kg_time *from, const kg_time *to) {
-    double noise = fmax(LEAST_GAIN * from->median_us, hypot(from->spread_us, to->spread_us));
-    return from->median_us - to->median_us > noise;
+bool kg_is_clear_gain(const kg_entrant *from, const kg_entrant *to) {
+    double noise = fmax(LEAST_GAIN * from->time.median_us, hypot(from->noise_us, to->noise_us));
+    return from->time.median_us - to->time.median_us > noise ||
+           from->time.least_us > PLAINLY_SLOW * to->time.median_us;
 }

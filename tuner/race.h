@@ -10,6 +10,7 @@
 typedef struct kg_entrant {
     kg_time time;
     double score; /* its time at the speed that the device had at first; INFINITY once it fails */
+    double noise_us; /* of its time in the final */
     bool is_finalist;
     bool is_guest; /* it is timed in the final, but cannot win it */
     struct kg_entrant *next;
@@ -39,7 +40,7 @@ kgen_status kg_race_final(kg_race *race, kg_entrant **fastest);
 /* About how many measurements a final would take now. */
 int kg_race_final_length(const kg_race *race);
 
-/* Whether the step is beyond the noise. */
-bool kg_is_clear_gain(const kg_time *from, const kg_time *to);
+/* Whether the step between two finalists is beyond the noise. */
+bool kg_is_clear_gain(const kg_entrant *from, const kg_entrant *to);
 
 enum { KG_RACE_SAMPLES = 3 };

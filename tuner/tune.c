@@ -215,8 +215,7 @@ static bool has_passed(const kg_trial *trial) {
 }
 
 static bool is_beaten_by(const kg_trial *holder, const kg_trial *challenger) {
-    return !has_passed(holder) ||
-           kg_is_clear_gain(&holder->entrant.time, &challenger->entrant.time);
+    return !has_passed(holder) || kg_is_clear_gain(&holder->entrant, &challenger->entrant);
 }
 
 /* The default and the problem's stored winner always take part. Trying out a few params must not

@@ -11,9 +11,10 @@ static const char gather[] =
     " JOIN problems ON problems.id = problem_id JOIN devices ON devices.id = device_id"
     " JOIN templates ON templates.id = template_id JOIN variants ON variants.id = variant_id"
     " WHERE standing = 'won' AND outcome = 'ok'"
-    " AND NOT is_known_wrong(name, hash, options, params, arch, inputs)"
+    " AND NOT is_known_wrong(name, hash, options, params, arch)"
     " AND NOT EXISTS (SELECT 1 FROM trials WHERE problem_id = won.problem_id AND id > won.id"
-    "  AND device_id = won.device_id AND variant_id = won.variant_id AND outcome = 'wrong')";
+    "  AND device_id = won.device_id AND variant_id = won.variant_id"
+    "  AND outcome IN ('wrong', 'crash'))";
 
 static const char drop_estimates_of_what_was_measured[] =
     "DELETE FROM candidates WHERE evidence = 'estimated' AND (problem_id, arch) IN"
@@ -32,8 +33,8 @@ static const char seat_the_fastest_of_the_latest_kind[] =
 /* The runtime's own question, so that a merge seats nothing that a launch would pass over. */
 static void is_known_wrong(sqlite3_context *call, int count, sqlite3_value **values) {
     kg_record like = {0};
-    const char **fields[] = {&like.template_name, &like.template_hash, &like.options,
-                             &like.params,        &like.arch,          &like.inputs};
+    const char **fields[] = {&like.template_name, &like.template_hash, &like.options, &like.params,
+                             &like.arch};
     for (int i = 0; i < count && i < KG_COUNT(fields); i++)
         *fields[i] = (const char *)sqlite3_value_text(values[i]);
     bool is_wrong;

@@ -1,0 +1,72 @@
+#include "gen/twins.h"
+
+#include <string.h>
+
+#include "gen/unit.h"
+
+static void add_number(kg_hash *hash, int64_t number) {
+    kg_hash_add(hash, &number, sizeof number);
+}
+
+static kgen_status add_launch(const kg_schedule *schedule, int index, const int64_t *slots,
+                              kg_hash *hash) {
+    const kg_stage *stage = schedule->stages[index];
+    const kg_geometry *g = &schedule->geometries[index];
+    kg_hash_add_text(hash, stage->entry);
+    kg_hash_add(hash, g->grid, sizeof g->grid);
+    kg_hash_add(hash, g->block, sizeof g->block);
+    add_number(hash, g->shared_bytes);
+    add_number(hash, g->cluster);
+    add_number(hash, g->overlap);
+    for (const kg_arg *arg = stage->args; arg < stage->args + stage->arg_count; arg++) {
+        int64_t value;
+        KG_TRY(kg_expr_eval_or(arg->expr, slots, arg->index, &value));
+        add_number(hash, arg->kind);
+        add_number(hash, value);
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
+                             const kg_schedule *schedule, kg_hash *hash) {
+    *hash = (kg_hash){0};
+    for (int i = 0; i < schedule->count; i++)
+        KG_TRY(add_launch(schedule, i, variant->slots, hash));
+    kg_hash_add(hash, schedule->workspace_offsets, sizeof schedule->workspace_offsets);
+    add_number(hash, (int64_t)schedule->workspace_bytes);
+    for (int i = 0; i < t->tensor_count; i++) {
+        size_t alignment;
+        KG_TRY(kg_tensor_alignment(&t->tensors[i], variant->slots, &alignment));
+        add_number(hash, (int64_t)alignment);
+    }
+    return KGEN_OK;
+}
+
+/* Sources are slower to make, so they are added only where the launches agree. */
+static kgen_status hash_variant(const kg_template *t, const kg_target *target,
+                                const kg_settings *variant, bool with_sources, kg_hash *hash) {
+    kg_schedule schedule = {0};
+    kg_arena arena = {0};
+    KG_TRY(kg_schedule_stages(t, &t->stages, target, variant->slots, &schedule));
+    kgen_status status = kg_launches_hash(t, variant, &schedule, hash);
+    for (int i = 0; with_sources && status == KGEN_OK && i < schedule.count; i++) {
+        kg_unit unit = {0};
+        status = kg_unit_generate(&arena, t, schedule.stages[i], &schedule.geometries[i], target,
+                                  variant->slots, &unit);
+        kg_hash_add_text(hash, unit.hash.hex);
+    }
+    kg_arena_free(&arena);
+    return status;
+}
+
+kgen_status kg_are_twins(const kg_template *t, const kg_target *target, const kg_settings *a,
+                         const kg_settings *b, bool *are_twins) {
+    *are_twins = true;
+    for (int with_sources = 0; with_sources < 2 && *are_twins; with_sources++) {
+        kg_hash of_a, of_b;
+        KG_TRY(hash_variant(t, target, a, with_sources, &of_a));
+        KG_TRY(hash_variant(t, target, b, with_sources, &of_b));
+        *are_twins = strcmp(of_a.hex, of_b.hex) == 0;
+    }
+    return KGEN_OK;
+}

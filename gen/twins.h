@@ -1,0 +1,13 @@
+/* Variants whose params differ, but not what they do. */
+#pragma once
+
+#include "gen/geometry.h"
+#include "gen/settings.h"
+
+/* Of all but the code: the launches, their arguments, the workspace and the alignments. */
+kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
+                             const kg_schedule *schedule, kg_hash *hash);
+
+/* Whether two variants of one problem launch the same source in the same way. */
+kgen_status kg_are_twins(const kg_template *t, const kg_target *target, const kg_settings *a,
+                         const kg_settings *b, bool *are_twins);
