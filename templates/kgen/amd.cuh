@@ -95,6 +95,12 @@ __device__ __forceinline__ T wave_read(T value, int from_lane) {
     return bit_cast<T>(words);
 }
 
+template <int distance>
+__device__ inline u32 quad_swap(u32 value) {
+    constexpr int sources = 0b11'10'01'00 ^ distance * 0b01'01'01'01;
+    return u32(__builtin_amdgcn_update_dpp(0u, value, sources, 0xf, 0xf, true));
+}
+
 __device__ inline u64 wave_ballot(bool vote) {
     return __builtin_amdgcn_ballot_w64(vote);
 }

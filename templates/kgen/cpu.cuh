@@ -99,6 +99,11 @@ T wave_read(T value, int from_lane, cpu::Place place = KGEN_CALLER) {
     return value;
 }
 
+template <int distance>
+u32 quad_swap(u32 value, cpu::Place place = KGEN_CALLER) {
+    return wave_read(value, lane() ^ distance, place);
+}
+
 inline u64 wave_ballot(bool vote, cpu::Place place = KGEN_CALLER) {
     const kgen_cpu_wave &wave = cpu::meet(KGEN_CPU_WAVE, vote, place);
     u64 votes = 0;

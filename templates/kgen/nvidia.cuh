@@ -66,6 +66,11 @@ __device__ inline T wave_read(T value, int from_lane) {
     return __shfl_sync(all_lanes, value, from_lane);
 }
 
+template <int distance>
+__device__ inline u32 quad_swap(u32 value) {
+    return __shfl_xor_sync(all_lanes, value, distance);
+}
+
 __device__ inline u64 wave_ballot(bool vote) {
     return __ballot_sync(all_lanes, vote);
 }

@@ -1,0 +1,123 @@
+// Moving runs and tiles of a matrix that may be ragged, and aligned only to an element.
+#pragma once
+
+#include "kgen/packed.cuh"
+
+namespace kgen {
+
+using Chunk = Vector<u32, 4>;
+
+template <int N, typename T>
+__device__ __forceinline__ Packed<T, N> load_whole_run(const T *address) {
+    Vector<Chunk, N * sizeof(T) / sizeof(Chunk)> run;
+    const Chunk *from = reinterpret_cast<const Chunk *>(address);
+    // A run's later chunks come from the cache line that its first one brings.
+#pragma unroll
+    for (Chunk &chunk : run.items)
+        chunk = sizeof run == sizeof chunk ? load_once(from++) : *from++;
+    return bit_cast<Packed<T, N>>(run);
+}
+
+template <int N, typename T>
+__device__ __forceinline__ Packed<T, N> load_part_of_run(const T *address, int length) {
+    Packed<T, N> run = {};
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        if constexpr (sizeof(T) == 4)
+            run.words[i] = i < length ? bit_cast<u32>(address[i]) : 0;
+        else
+            run.words[i / 2] |= (i < length ? u32(address[i].bits) : 0) << i % 2 * 16;
+    }
+    return run;
+}
+
+// Run i comes from address(i). Its elements from length(i) on are zero, and are not read. One test
+// serves all the runs, so that nothing stands between their loads.
+template <typename T, int N, int count, typename Address, typename Length>
+__device__ __forceinline__ void load_runs(Packed<T, N> (&runs)[count], Address address,
+                                          Length length) {
+    bool are_whole = true;
+#pragma unroll
+    for (int i = 0; i < count; i++)
+        are_whole &= length(i) >= N && is_aligned<Chunk>(address(i));
+    if (are_whole) {
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            runs[i] = load_whole_run<N>(address(i));
+    } else {
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            runs[i] = load_part_of_run<N>(address(i), length(i));
+    }
+}
+
+#if defined(__CUDACC__) && !defined(__HIP__)
+
+// For each i below `count`, fills the chunk to(i) of shared memory: from(i) if exists(i), else
+// zeros.
+template <int count, typename To, typename From, typename Exists>
+__device__ __forceinline__ void copy_to_shared(To to, From from, Exists exists) {
+#pragma unroll
+    for (int i = 0; i < count; i++)
+        asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0;\n"
+                     "  cp.async.cg.shared.global [%0], [%1], 16, absent; }"
+                     :
+                     : "r"(u32(__cvta_generic_to_shared(to(i)))), "l"(from(i)), "r"(u32(exists(i)))
+                     : "memory");
+}
+
+// The thread's own copies are complete after this.
+__device__ inline void wait_for_copies() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+#else
+
+template <int count, typename To, typename From, typename Exists>
+__device__ __forceinline__ void copy_to_shared(To to, From from, Exists exists) {
+    Chunk chunks[count];
+#pragma unroll
+    for (int i = 0; i < count; i++)
+        chunks[i] = exists(i) ? load_once(from(i)) : Chunk{};
+#pragma unroll
+    for (int i = 0; i < count; i++)
+        *to(i) = chunks[i];
+}
+
+__device__ inline void wait_for_copies() {}
+
+#endif
+
+// Reads N elements down a column of shared memory. Each 32 lanes read four strips of 8 columns: a
+// lane's strip is lane() % 4, and its column lane() / 4 % 8. element(strip, row, column) gives an
+// address. A strip's columns must be one chunk if T has 16 bits, and rows 8 apart must be `stride`
+// bytes apart. Every lane of the wave must call this.
+template <typename T, int N, int stride, typename Element>
+__device__ __forceinline__ Packed<T, N> load_column(Element element) {
+    Packed<T, N> run;
+    u32 me = threadIdx.x % 32;
+#if defined(__CUDACC__) && !defined(__HIP__)
+    if constexpr (sizeof(T) == 2) {
+        u32 top = u32(__cvta_generic_to_shared(element(me / 2 % 4, me / 8 * 2 + me % 2, 0)));
+#pragma unroll
+        for (int i = 0; i < N / 8; i++)
+            asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                         : "=r"(run.words[4 * i]), "=r"(run.words[4 * i + 1]),
+                           "=r"(run.words[4 * i + 2]), "=r"(run.words[4 * i + 3])
+                         : "r"(top + i * stride)
+                         : "memory");
+        return run;
+    }
+#endif
+    auto at = [&](u32 row) { return *element(me % 4, row, me / 4); };
+#pragma unroll
+    for (int i = 0; i < run.word_count; i++) {
+        if constexpr (sizeof(T) == 4)
+            run.words[i] = bit_cast<u32>(at(i));
+        else
+            run.words[i] = at(2 * i).bits | u32(at(2 * i + 1).bits) << 16;
+    }
+    return run;
+}
+
+} // namespace kgen

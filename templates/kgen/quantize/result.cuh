@@ -1,0 +1,164 @@
+// Quantises and stores runs: 8, 16 or 32 consecutive elements of a line, held by one thread.
+//
+//     Result<rowwise> result = {{q, q_scale, rows, cols}, S};   // MX formats have no S
+//     result.put(run, row, column);
+//     result.clear_padding();
+#pragma once
+
+#include "kgen/quantize/hadamard.cuh"
+#include "kgen/quantize/layout.cuh"
+#include "kgen/random.cuh"
+
+namespace kgen::quantize {
+
+enum Direction { rowwise, colwise };
+
+// The largest of `peak` among the neighbouring lanes whose runs of N make a block.
+template <int N>
+__device__ inline u32 block_peak(u32 peak) {
+    if constexpr (N < block_size)
+        peak = max(peak, quad_swap<1>(peak));
+    if constexpr (2 * N < block_size)
+        peak = max(peak, quad_swap<2>(peak));
+    return peak;
+}
+
+template <int count>
+__device__ inline Vector<u32, count> zero_unless(bool keeps, Vector<u32, count> codes) {
+#pragma unroll
+    for (u32 &word : codes.items)
+        word = keeps ? word : 0;
+    return codes;
+}
+
+template <Direction direction>
+struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT> {
+    float scale = 1; // the tensor's S
+    u64 seed = 0;    // for stochastic rounding
+
+    // The run starts at element `at` of the line, a multiple of N. Elements past the line's end
+    // must be zero; they are not stored, and nor is a line past the last. If N is below block_size,
+    // neighbouring lanes hold a block's runs in order, and every lane of the wave must call this.
+    // With block_2d, `tile_peaks` has the peak_bits of each block's tile.
+    template <typename T, int N>
+    __device__ __forceinline__ void put(const Packed<T, N> &run, u32 line, u32 at,
+                                        const u32 *tile_peaks = nullptr) const {
+        if constexpr (is_fp8) {
+            auto codes = encode_fp8<Element>(floats_from<N>([&](int i) { return run[i] * scale; }));
+            if (holds(line, at))
+                this->store_codes(codes, line, at);
+        } else if constexpr (is_nvfp4 && HADAMARD && direction == colwise) {
+            put_nvfp4(nvfp4_hadamard(run), line, at, tile_peaks);
+        } else if constexpr (is_nvfp4) {
+            put_nvfp4(run, line, at, tile_peaks);
+        } else if constexpr (!HADAMARD) {
+            put_mx<0>(run, line, at);
+        } else if constexpr (sizeof(T) == 2) {
+            // A quarter of such a sum is exact, so the block's scale can take that factor.
+            put_mx<2>(hadamard_sums(run), line, at);
+        } else {
+            Packed<float, N> sums = hadamard_sums(run);
+            put_mx<0>(floats_from<N>([&](int i) { return sums[i] * 0.25f; }), line, at);
+        }
+    }
+
+    __device__ bool holds(u32 line, u32 at) const {
+        return line < this->lines && at < this->length;
+    }
+
+    // Quantises run / 2^shift.
+    template <int shift, typename T, int N>
+    __device__ __forceinline__ void put_mx(const Packed<T, N> &run, u32 line, u32 at) const {
+        // The encoder would do this anyway, and only `up` needs every bit of the peak.
+        if constexpr (is_same<Element, E2M1> && narrow::e2m1_uses_pairs && !is_same<T, bf16> &&
+                      SCALE_ROUND != SCALE_ROUND_UP) {
+            put_mx<shift>(narrow::round_to_odd(run), line, at);
+        } else {
+            u32 peak = block_peak<N>(peak_bits(run));
+            bool is_finite = peak < infinity_bits;
+            if constexpr (shift)
+                peak = bit_cast<u32>(bit_cast<float>(peak) * power_of_two(-shift));
+            u32 exponent = mx_exponent(peak);
+            Codes<Element, N> codes;
+            if constexpr (is_same<Element, E2M1>) {
+                codes = encode_fp4<SCALE_ROUND == SCALE_ROUND_FLOOR>(run, exponent + shift);
+            } else {
+                float gain = power_of_two(127 - int(exponent));
+                codes = encode_fp8<Element, false>(
+                    floats_from<N>([&](int i) { return run[i] * gain; }));
+            }
+            if (!holds(line, at))
+                return;
+            this->store_codes(zero_unless(is_finite, codes), line, at);
+            if (at % block_size == 0)
+                *this->scale_address(line, at / block_size) = is_finite ? u8(exponent) : 0xff;
+        }
+    }
+
+    template <typename T, int N>
+    __device__ __forceinline__ void put_nvfp4(const Packed<T, N> &run, u32 line, u32 at,
+                                              const u32 *tile_peaks) const {
+        constexpr int held = N < block_size ? N : block_size, count = N / held;
+        Vector<Codes<E2M1, held>, count> codes;
+        u32 bytes = 0;
+#pragma unroll
+        for (int b = 0; b < count; b++) {
+            Packed<T, held> block = run.template part<held>(b);
+            u32 peak = BLOCK_2D ? tile_peaks[b] : block_peak<N>(peak_bits(block));
+            float wanted = bit_cast<float>(peak) * (scale * (1 / E2M1::largest));
+            u32 byte = encode_fp8<E4M3, false>(Packed<float, 4>{{bit_cast<u32>(wanted)}}).items[0];
+            float gain = fminf(1 / (decode<E4M3>(byte) * (1 / scale)), largest_float);
+            auto scaled = floats_from<held>([&](int i) { return block[i] * gain; });
+            codes.items[b] = zero_unless(peak < infinity_bits,
+                                         STOCHASTIC ? round_at_random(scaled, line, at + b * held)
+                                                    : encode_fp4(scaled));
+            bytes |= (peak < infinity_bits ? byte : E4M3::nan) << 8 * b;
+        }
+        if (!holds(line, at))
+            return;
+        this->store_codes(bit_cast<Codes<E2M1, N>>(codes), line, at);
+        u8 *address = this->scale_address(line, at / block_size);
+        bool has_two = count == 2 && at + block_size < this->length;
+        if (has_two && is_aligned<u16>(address)) {
+            *reinterpret_cast<u16 *>(address) = u16(bytes);
+        } else if (at % block_size == 0) {
+            address[0] = u8(bytes);
+            if (has_two)
+                address[1] = u8(bytes >> 8);
+        }
+    }
+
+    // Each four elements of a line share 64 random bits.
+    template <int N>
+    __device__ __forceinline__ Codes<E2M1, N> round_at_random(const Packed<float, N> &run, u32 line,
+                                                              u32 at) const {
+        Codes<E2M1, N> codes = {};
+        u64 first = u64(line) * ((this->length + 3) / 4) + at / 4;
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            u32 draw = u32(random_bits(seed, first + i / 4) >> i % 4 * 16) & 0xffff;
+            codes.items[i / 8] |= encode_fp4_at_random(run[i], draw) << i % 8 * 4;
+        }
+        return codes;
+    }
+};
+
+// Raises *amax to the block's largest `bits`, which come from amax_bits. Every thread calls it.
+// An earlier launch must have cleared *amax. Calls in one kernel each need their own `slot`.
+template <int slot = 0>
+__device__ inline void raise_amax(float *amax, u32 bits) {
+    constexpr int waves = KGEN_THREADS / wave_size;
+    __shared__ u32 of_wave[waves];
+    bits = wave_max(bits);
+    if (lane() == 0)
+        of_wave[threadIdx.x / wave_size] = bits;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+#pragma unroll
+        for (int i = 1; i < waves; i++)
+            bits = max(bits, of_wave[i]);
+        atomicMax(reinterpret_cast<u32 *>(amax), bits);
+    }
+}
+
+} // namespace kgen::quantize

@@ -1,0 +1,103 @@
+// A tile of x in shared memory, read back as runs of its rows and of its columns.
+#pragma once
+
+#include "kgen/memory.cuh"
+
+namespace kgen::quantize {
+
+struct Tile {
+    using T = DTYPE_T;
+    using Run = Packed<T, VECTOR>;
+    static constexpr u32 in_chunk = sizeof(Chunk) / sizeof(T), across = TILE_COLS / in_chunk;
+    static constexpr u32 runs = TILE_ROWS * TILE_COLS / VECTOR;
+
+    u32 top, left;
+
+    // The remainder tells the compiler which bits are zero.
+    __device__ static u32 thread() { return threadIdx.x % BLOCK; }
+
+    // Consecutive tiles go down a band of x and then across, so that both results are written in
+    // long pieces while the cache still has them.
+    __device__ Tile(u32 index, u32 cols) {
+        u32 tiles_across = (cols + TILE_COLS - 1) / TILE_COLS, stack = index / BAND;
+        top = (stack / tiles_across * BAND + index % BAND) * TILE_ROWS;
+        left = stack % tiles_across * TILE_COLS;
+    }
+
+    // A strip is VECTOR rows. Chunks are swapped within a row so that neither way of reading meets
+    // a bank twice.
+    __device__ static Chunk *chunk_at(u32 strip, u32 row, u32 chunk) {
+        u32 swap = chunk / 8 % 4 ^ row % 2 * 2 ^ (strip & 1) ^ (strip & 2) * 2;
+        return &dynamic_shared<Chunk>() + (strip * VECTOR + row) * across + (chunk ^ swap % across);
+    }
+
+    __device__ static T *element_at(u32 strip, u32 row, u32 column) {
+        return reinterpret_cast<T *>(chunk_at(strip, row, column / in_chunk)) + column % in_chunk;
+    }
+
+    // What lies outside x is zero.
+    __device__ void start_loading(const T *x, u32 rows, u32 cols) const {
+        if (is_aligned<Chunk>(x) && cols % in_chunk == 0) {
+            constexpr u32 step = BLOCK / across;
+            u32 row = thread() / across, chunk = thread() % across;
+            u32 column = left + chunk * in_chunk;
+            int rows_left = column < cols ? int(rows - top - row) : 0;
+            const T *first = x + (u64(top + row) * cols + column);
+            copy_to_shared<TILE_ROWS / step>(
+                [&](u32 i) {
+                    u32 down = row | i * step;
+                    return chunk_at(down / VECTOR, down % VECTOR, chunk);
+                },
+                [&](u32 i) {
+                    return reinterpret_cast<const Chunk *>(first + u64(i * step) * cols);
+                },
+                [&](u32 i) { return int(i * step) < rows_left; });
+            return;
+        }
+#pragma unroll 4
+        for (u32 i = 0; i < TILE_ROWS * TILE_COLS; i += BLOCK) {
+            u32 row = (i + thread()) / TILE_COLS, column = (i + thread()) % TILE_COLS;
+            bool exists = top + row < rows && left + column < cols;
+            *element_at(row / VECTOR, row % VECTOR, column) =
+                exists ? x[u64(top + row) * cols + (left + column)] : T{};
+        }
+    }
+
+    __device__ static void finish_loading() {
+        wait_for_copies();
+        __syncthreads();
+    }
+
+    // Calls visit(run, row, column) with places in the tile. Neighbouring lanes get neighbouring
+    // runs.
+    template <typename Visit>
+    __device__ __forceinline__ static void for_each_in_rows(Visit visit) {
+        constexpr u32 in_row = TILE_COLS / VECTOR, chunks = VECTOR / in_chunk;
+#pragma unroll 1
+        for (u32 i = 0; i < runs / BLOCK; i++) {
+            u32 row = thread() / in_row + i * (BLOCK / in_row), place = thread() % in_row;
+            Vector<Chunk, chunks> run;
+#pragma unroll
+            for (u32 j = 0; j < chunks; j++)
+                run.items[j] = *chunk_at(row / VECTOR, row % VECTOR, place * chunks + j);
+            visit(bit_cast<Run>(run), row, place * VECTOR);
+        }
+    }
+
+    template <typename Visit>
+    __device__ __forceinline__ static void for_each_in_columns(Visit visit) {
+        constexpr u32 strips = TILE_ROWS / VECTOR;
+#pragma unroll 1
+        for (u32 i = 0; i < runs / BLOCK; i++) {
+            u32 first = thread() / 32 * 4 + i * (BLOCK / 8), mine = first + thread() % 4;
+            Run run = load_column<T, VECTOR, 8 * TILE_COLS * sizeof(T)>(
+                [&](u32 strip, u32 row, u32 column) {
+                    strip += first;
+                    return element_at(strip % strips, row, strip / strips * 8 + column);
+                });
+            visit(run, mine % strips * VECTOR, mine / strips * 8 + thread() / 4 % 8);
+        }
+    }
+};
+
+} // namespace kgen::quantize
