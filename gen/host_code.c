@@ -1,116 +1,105 @@
 #include "gen/host_code.h"
 
+#include <string.h>
+
 #include "base/status.h"
-#include "gen/words.h"
+#include "gen/tokens.h"
 
-enum { MAX_HOST_NAMES = 64, NAME_BYTES = 64 };
+enum { MAX_CONDITIONS = 64 };
 
+/* What has been read of a declaration. */
 typedef struct {
-    char names[MAX_HOST_NAMES][NAME_BYTES];
-    int count;
-} host_names;
+    const char *main; /* that name, if it has it */
+    int depth;        /* of round brackets */
+    bool is_device, has_parameters, has_arrow;
+    kg_token last;
+} head;
 
-/* What is known of the declaration that is being read. */
-typedef struct {
-    char *start;
-    const char *previous; /* the last token but for blanks and comments */
-    const char *called;   /* the token before the last outer round bracket */
-    int depth;            /* of braces and round brackets */
-    bool is_host, is_device, is_scope, is_function;
-} declaration;
-
-static const char *end_of_directive(const char *at) {
-    for (; *at && *at != '\n'; at++)
-        at += *at == '\\' && at[1];
-    return at;
-}
-
-/* A token is a name, a comment, a literal, a directive, or any other one character. */
-static size_t token_length(const char *at) {
-    const char *end = at + 1;
-    if (*at == '#' || (*at == '/' && at[1] == '/')) {
-        end = end_of_directive(at);
-    } else if (*at == '/' && at[1] == '*') {
-        end = strstr(at + 2, "*/");
-        end = end ? end + 2 : strchr(at, '\0');
-    } else if (*at == '"' || *at == '\'') {
-        for (; *end && *end != *at && *end != '\n'; end++)
-            end += *end == '\\' && end[1];
-        end += *end == *at;
-    } else if (kg_is_name_char(*at)) {
-        while (kg_is_name_char(*end) || (*end == '\'' && isdigit((unsigned char)*at)))
-            end++;
-    }
-    return (size_t)(end - at);
-}
-
-static bool is_word(const char *at, size_t length, const char *word) {
-    return length == strlen(word) && strncmp(at, word, length) == 0;
-}
-
-static bool is_hosts(const host_names *hosts, const char *at, size_t length) {
-    static const char *const starts[] = {"cudaStream",     "cudaError",  "cudaMalloc", "cudaMem",
-                                         "cudaDevice",     "cudaLaunch", "cudaEvent",  "cudaFunc",
-                                         "cudaGet",        "cudaFree",   "hipStream",  "hipError",
-                                         "hipLaunchKernel"};
+static bool is_hosts(kg_token token) {
+    static const char *const starts[] = {"<<<",       "cudaStream", "cudaError",      "cudaMalloc",
+                                         "cudaMem",   "cudaDevice", "cudaLaunch",     "cudaEvent",
+                                         "cudaFunc",  "cudaGet",    "cudaFree",       "cudaSuccess",
+                                         "hipStream", "hipError",   "hipLaunchKernel"};
     for (int i = 0; i < KG_COUNT(starts); i++)
-        if (strncmp(at, starts[i], strlen(starts[i])) == 0)
-            return true;
-    for (int i = 0; i < hosts->count; i++)
-        if (is_word(at, length, hosts->names[i]))
+        if (strncmp(token.start, starts[i], strlen(starts[i])) == 0)
             return true;
     return false;
 }
 
-static void read_word(declaration *d, const host_names *hosts, const char *at, size_t length) {
-    d->is_host |= is_hosts(hosts, at, length) || (d->depth == 0 && is_word(at, length, "main"));
-    d->is_device |= is_word(at, length, "__global__") || is_word(at, length, "__device__") ||
-                    is_word(at, length, "KGEN_KERNEL");
-    d->is_scope |= is_word(at, length, "namespace") || is_word(at, length, "extern");
+static void read_head(head *h, kg_token token) {
+    h->depth += kg_token_is(token, "(") - (h->depth > 0 && kg_token_is(token, ")"));
+    h->is_device |= kg_token_is(token, "__global__") || kg_token_is(token, "__device__") ||
+                    kg_token_is(token, "KGEN_KERNEL");
+    if (h->depth == 0 && kg_token_is(token, "main") && kg_token_is(h->last, "int"))
+        h->main = token.start;
+    h->has_arrow |= h->has_parameters && strncmp(token.start, "->", 2) == 0;
+    h->has_parameters |= h->depth == 0 && kg_token_is(token, ")");
+    h->last = token;
 }
 
-static void finish(declaration *d, host_names *hosts, const char *end) {
-    if (d->is_host && !d->is_device) {
-        size_t length = d->is_function ? token_length(d->called) : NAME_BYTES;
-        if (length < NAME_BYTES && hosts->count < MAX_HOST_NAMES)
-            memcpy(hosts->names[hosts->count++], d->called, length);
-        for (char *at = d->start, *stop; at < end; at = stop) {
-            stop = at + token_length(at);
-            for (bool is_directive = *at == '#'; at < stop && !is_directive; at++)
-                *at = *at == '\n' ? '\n' : ' ';
+static bool is_function(const head *h) {
+    return h->has_arrow || kg_token_is(h->last, ")") || kg_token_is(h->last, "const") ||
+           kg_token_is(h->last, "noexcept") || kg_token_is(h->last, "override");
+}
+
+/* Moves from a body's opening brace to its closing one. Fails, at the token that shows it, if the
+ * text ends first or if which brace that is depends on an #if. */
+static bool read_body(kg_token *token, bool *is_host) {
+    int depths[MAX_CONDITIONS], conditions = 0;
+    for (int depth = 0; *token->start; *token = kg_next_token(*token)) {
+        bool is_end = kg_starts_directive(*token, "endif");
+        if (kg_starts_directive(*token, "if")) {
+            if (conditions == MAX_CONDITIONS)
+                return false;
+            depths[conditions++] = depth;
+        } else if (is_end || kg_starts_directive(*token, "el")) {
+            if (conditions == 0 || depths[conditions - 1] != depth)
+                return false;
+            conditions -= is_end;
+        } else if (!token->directive) {
+            *is_host |= is_hosts(*token);
+            depth += kg_token_is(*token, "{") - kg_token_is(*token, "}");
+            if (depth == 0)
+                return conditions == 0;
         }
     }
-    *d = (declaration){0};
+    return false;
 }
 
-static void open_bracket(declaration *d, char bracket) {
-    if (d->depth++ > 0 || !d->previous)
-        return;
-    if (bracket == '(')
-        d->called = d->previous;
-    else if (d->is_scope && !d->called)
-        *d = (declaration){0}; /* what is in a namespace or extern "C" is at the top too */
-    else
-        d->is_function = d->called && *d->previous == ')';
-}
-
-void kg_blank_host_code(char *text) {
-    host_names hosts = {0};
-    declaration d = {0};
-    for (char *at = text, *next; *at; at = next) {
-        next = at + token_length(at);
-        d.start = d.start ? d.start : at;
-        d.is_host |= strncmp(at, "<<<", 3) == 0;
-        d.is_scope &= *at != '=';
-        if (kg_is_name_char(*at))
-            read_word(&d, &hosts, at, (size_t)(next - at));
-        else if (*at == '(' || *at == '{')
-            open_bracket(&d, *at);
-        else if (*at == ')' || *at == '}')
-            d.depth -= d.depth > 0;
-        if (!isspace((unsigned char)*at) && *at != '/' && *at != '#')
-            d.previous = at;
-        if (d.depth == 0 && (*at == '}' || *at == ';'))
-            finish(&d, &hosts, next);
+/* Writes what is between the braces. Comments stay too, since one may end a directive's line. */
+static void write_trap(kg_token open, kg_token close, FILE *out) {
+    fputs(" KGEN_HOST_BODY ", out);
+    for (kg_token last = open, token; last.start != close.start; last = token) {
+        token = kg_next_token(last);
+        fwrite(last.end, 1, (size_t)(token.start - last.end), out);
+        for (const char *at = token.start; at < token.end && at < close.start; at++)
+            fputc(token.directive || *at == '\n' ? *at : ' ', out);
     }
+}
+
+void kg_trap_host_code(const char *text, FILE *out) {
+    const kg_token none = kg_first_token("");
+    head h = {.last = none};
+    for (kg_token token = kg_first_token(text); *token.start; token = kg_next_token(token)) {
+        if (token.directive)
+            continue;
+        if (h.depth > 0 || !strchr("{};", *token.start)) {
+            read_head(&h, token);
+            continue;
+        }
+        kg_token open = token;
+        bool is_host = h.main != NULL;
+        if (kg_token_is(open, "{") && is_function(&h) && read_body(&token, &is_host) && is_host &&
+            !h.is_device) {
+            if (h.main) { /* NVRTC takes no function of that name */
+                fprintf(out, "%.*skgen_", (int)(h.main - text), text);
+                text = h.main;
+            }
+            fwrite(text, 1, (size_t)(open.end - text), out);
+            write_trap(open, token, out);
+            text = token.start;
+        }
+        h = (head){.last = none};
+    }
+    fputs(text, out);
 }

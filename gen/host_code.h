@@ -1,7 +1,10 @@
 /* A file written for nvcc often holds its kernel's launcher, which no device compiler can read. */
 #pragma once
 
-/* Overwrites with blanks each declaration that plainly belongs to the host: one that is not marked
- * for the device, and that launches a kernel, uses the CUDA runtime, is main, or names another such
- * function. Line ends and directives stay. */
-void kg_blank_host_code(char *text);
+#include <stdio.h>
+
+/* Copies the text with KGEN_HOST_BODY, a trap, for the body of main and of each function that is
+ * not marked for the device and that launches a kernel or uses the CUDA runtime. Every declaration,
+ * directive and line end stays, so no name changes its meaning, and a wrong guess is never quiet.
+ */
+void kg_trap_host_code(const char *text, FILE *out);

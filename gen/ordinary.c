@@ -1,5 +1,6 @@
 #include "gen/ordinary.h"
 
+#include "gen/tokens.h"
 #include "gen/words.h"
 
 const char *kg_stand_in_header(const char *name, size_t length) {
@@ -26,78 +27,41 @@ const char *kg_stand_in_header(const char *name, size_t length) {
     return NULL;
 }
 
-/* Where the brackets end, in the first declaration like `extern __shared__ T name[][8]`. */
-static const char *end_of_dynamic_array(const char *line, const char *end) {
-    for (const char *stop; line < end; line = stop + 1) {
-        stop = memchr(line, ';', (size_t)(end - line));
-        stop = stop ? stop : end;
-        const char *shared = kg_find_word(line, stop, "__shared__");
-        if (!shared || !kg_find_word(line, stop, "extern"))
-            continue;
-        const char *last = memrchr(shared, ']', (size_t)(stop - shared));
-        if (last)
-            return last + 1;
+/* The last bracket of a declarator like `name[][8]`, given its first. */
+static kg_token last_bracket(kg_token token) {
+    for (int depth = 0; *token.start; token = kg_next_token(token)) {
+        depth += kg_token_is(token, "[") - kg_token_is(token, "]");
+        if (depth == 0 && !kg_token_is(kg_next_token(token), "["))
+            break;
     }
-    return NULL;
+    return token;
 }
 
-static void copy_marking_alignas(const char *text, const char *end, FILE *out) {
-    for (const char *at = text; (at = kg_find_word(at, end, "__shared__"));) {
-        at = kg_skip_blanks(at + strlen("__shared__"));
-        if (at >= end)
-            break;
-        if (kg_find_word(at, end, "alignas") == at) {
-            fprintf(out, "%.*sKGEN_ALIGNAS", (int)(at - text), text);
-            text = at += strlen("alignas");
+void kg_mark_shared(const char *text, FILE *out) {
+    bool is_extern = false, is_shared = false;
+    kg_token token = kg_first_token(text);
+    for (kg_token last = token; *token.start; last = token, token = kg_next_token(token)) {
+        if (strchr("{};", *token.start) || token.directive != last.directive)
+            is_extern = is_shared = false;
+        is_extern |= kg_token_is(token, "extern");
+        is_shared |= kg_token_is(token, "__shared__");
+        if (kg_token_is(last, "__shared__") && kg_token_is(token, "alignas")) {
+            fprintf(out, "%.*sKGEN_ALIGNAS", (int)(token.start - text), text);
+            text = token.end;
+        } else if (is_extern && is_shared && kg_token_is(token, "[") &&
+                   kg_token_is(kg_next_token(token), "]")) {
+            token = last_bracket(token);
+            fprintf(out, "%.*s KGEN_DYNAMIC_SHARED", (int)(token.end - text), text);
+            text = token.end;
         }
     }
-    fwrite(text, 1, (size_t)(end - text), out);
+    fputs(text, out);
 }
 
-void kg_mark_shared(const char *line, const char *end, FILE *out) {
-    for (const char *mark; (mark = end_of_dynamic_array(line, end)); line = mark) {
-        copy_marking_alignas(line, mark, out);
-        fputs(" KGEN_DYNAMIC_SHARED", out);
-    }
-    copy_marking_alignas(line, end, out);
-}
-
-bool kg_needs_cuda_runtime(kg_bytes text) {
-    const char *end = text.data + text.size;
-    return kg_find_word(text.data, end, "__global__") ||
-           kg_find_word(text.data, end, "KGEN_DYNAMIC_SHARED") ||
-           kg_find_word(text.data, end, "KGEN_ALIGNAS");
-}
-
-static const char *back_over_blanks(const char *start, const char *at) {
-    while (at > start && isspace((unsigned char)at[-1]))
-        at--;
-    return at;
-}
-
-/* In `template <...>`, a parameter's name follows its type, and a default's follows a sign. */
-bool kg_declares_template_parameter(kg_bytes text, const char *name) {
-    const char *end = text.data + text.size;
-    for (const char *at = text.data; (at = kg_find_word(at, end, "template"));) {
-        const char *list = at = kg_skip_blanks(at + strlen("template"));
-        if (*list != '<')
-            continue;
-        at += strcspn(at, "{;(");
-        const char *close = memrchr(list, '>', (size_t)(at - list));
-        for (const char *word = list; close && (word = kg_find_word(word, close, name));
-             word += strlen(name))
-            if (kg_is_name_char(back_over_blanks(list, word)[-1]))
-                return true;
-    }
-    return false;
-}
-
-bool kg_defines_macro(kg_bytes text, const char *name) {
-    const char *end = text.data + text.size;
-    for (const char *at = text.data; (at = kg_find_word(at, end, "define"));) {
-        at = kg_skip_blanks(at + strlen("define"));
-        if (strncmp(at, name, strlen(name)) == 0 && !kg_is_name_char(at[strlen(name)]))
+bool kg_needs_cuda_runtime(const char *text) {
+    for (kg_token token = kg_first_token(text); *token.start; token = kg_next_token(token))
+        if (kg_token_is(token, "__global__") || kg_token_is(token, "KGEN_DYNAMIC_SHARED") ||
+            kg_token_is(token, "KGEN_ALIGNAS") || kg_token_is(token, "KGEN_HOST_BODY"))
             return true;
-    }
     return false;
 }

@@ -12,13 +12,9 @@
 /* kgen's header that stands in for one of the toolkit or the system, or NULL. */
 const char *kg_stand_in_header(const char *name, size_t length);
 
-/* Copies a line, and puts runtime.cuh's macros into the two forms that need them:
+/* Copies the text, and puts runtime.cuh's macros into the two forms that need them:
  * `extern __shared__ T x[]` and `__shared__ alignas(N)`. */
-void kg_mark_shared(const char *line, const char *end, FILE *out);
+void kg_mark_shared(const char *text, FILE *out);
 
 /* Whether text, so marked, needs runtime.cuh even if it includes nothing. */
-bool kg_needs_cuda_runtime(kg_bytes text);
-
-bool kg_declares_template_parameter(kg_bytes text, const char *name);
-
-bool kg_defines_macro(kg_bytes text, const char *name);
+bool kg_needs_cuda_runtime(const char *text);

@@ -155,14 +155,32 @@ static kgen_status copy_text(kg_template *t, int index, const char *line, FILE *
             line = name + length;
         }
         const char *stop = end - (end > line && end[-1] == '\r');
-        if (kg_is_shared_header(file))
-            fwrite(line, 1, (size_t)(stop - line), out);
-        else
-            kg_mark_shared(line, stop, out);
+        fwrite(line, 1, (size_t)(stop - line), out);
         fputc('\n', out);
         line = end + (*end == '\n');
     }
     return KGEN_OK;
+}
+
+typedef struct {
+    FILE *out;
+    char *text;
+    size_t size;
+} draft;
+
+/* Closes the draft, which becomes the file's text. */
+static kgen_status keep_draft(kg_template *t, draft *d, kg_file *file) {
+    char *kept = fclose(d->out) == 0 ? kg_arena_text(&t->arena, d->text, d->size) : NULL;
+    free(d->text);
+    file->text = (kg_bytes){kept, d->size};
+    return kept ? KGEN_OK : kg_no_memory();
+}
+
+static kgen_status rewrite(kg_template *t, kg_file *file, void copy(const char *, FILE *)) {
+    draft d = {0};
+    KG_KEEP(d.out, open_memstream(&d.text, &d.size));
+    copy(file->text.data, d.out);
+    return keep_draft(t, &d, file);
 }
 
 static kgen_status load_text(kg_template *t, int index) {
@@ -172,19 +190,17 @@ static kgen_status load_text(kg_template *t, int index) {
     if (memchr(raw.data, '\0', raw.size))
         return kg_invalid("%s has a zero byte; save it as UTF-8", file->name);
 
-    char *text = NULL;
-    FILE *out;
-    KG_KEEP(out, open_memstream(&text, &file->text.size));
-    kgen_status status = copy_text(t, index, raw.data, out);
-    char *kept = fclose(out) == 0 ? kg_arena_text(&t->arena, text, file->text.size) : NULL;
-    free(text);
-    KG_TRY(status);
-    KG_KEEP(file->text.data, kept);
-    if (kg_is_shared_header(file->name))
-        return KGEN_OK;
+    draft d = {0};
+    KG_KEEP(d.out, open_memstream(&d.text, &d.size));
+    kgen_status status = copy_text(t, index, raw.data, d.out);
+    KG_TRY(keep_draft(t, &d, file));
+    if (status != KGEN_OK || kg_is_shared_header(file->name))
+        return status;
     if (!t->is_builtin)
-        kg_blank_host_code(kept);
-    return kg_needs_cuda_runtime(file->text) ? add_include(t, index, KG_CUDA_RUNTIME) : KGEN_OK;
+        KG_TRY(rewrite(t, file, kg_trap_host_code));
+    KG_TRY(rewrite(t, file, kg_mark_shared));
+    return kg_needs_cuda_runtime(file->text.data) ? add_include(t, index, KG_CUDA_RUNTIME)
+                                                  : KGEN_OK;
 }
 
 kgen_status kg_sources_add(kg_template *t, const char *name, int *index) {

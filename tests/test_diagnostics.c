@@ -37,8 +37,6 @@ static void expect_errors(const kg_compiler *compiler, const char *arch) {
         {"__global__ void run(float *y) {\n  *y = kgen::bit_cast<float>(1.0);\n}",
          "k.cu:2: ", "keeps the size"},
         {"__global__ void other(float *y) {}", "kernel.yaml:1: ", "run"},
-        {"#define TILE 16\n__global__ void run(float *y) { *y = TILE; }",
-         "kernel.yaml:1: ", "put #ifndef TILE around it"},
         {"#error out of memory\n", "k.cu:1: ", "out of memory"},
     };
     for (int i = 0; i < KG_COUNT(cases); i++)

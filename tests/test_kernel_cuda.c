@@ -6,7 +6,8 @@
 #include "tests/support/stages.h"
 #include "tuner/inspect/resources.h"
 
-static const char *const names[] = {"softmax", "matmul", "histogram", "gelu", "warps", "maths"};
+static const char *const names[] = {"softmax", "matmul", "histogram", "gelu",
+                                    "warps",   "maths",  "launcher"};
 
 static const char *folder_of(int i) {
     return text_of("tests/templates/cuda_%s", names[i]);
@@ -69,6 +70,8 @@ static void misuse_is_reported_on_the_cpu(void **state) {
          "k.cu:3: not all threads reach this wave operation"},
         {"extern __shared__ int past[]; past[0] = 1;", "past its 0 bytes of dynamic shared"},
         {"assert(threadIdx.x != 5);", "k.cu:2: thread 5 trapped"},
+        {"void host(); host(); }\nvoid host() { cudaDeviceSynchronize();",
+         "k.cu:3: thread 0 trapped"},
     };
     for (int i = 0; i < KG_COUNT(cases); i++) {
         const char *folder =

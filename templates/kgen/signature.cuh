@@ -40,6 +40,9 @@ struct Of<void(Parameters...)> {
     }
 };
 
+template <typename... Parameters>
+struct Of<void(Parameters...) noexcept> : Of<void(Parameters...)> {};
+
 } // namespace kgen::signature
 
 // The entry comes last, since that of a template may hold commas.

@@ -58,6 +58,27 @@ __device__ Argument<Value> pass(Value value) {
 
 } // namespace kgen
 
+// ---- Host code ----
+
+// The generator puts this for a host function's body. Device code that calls one must not go on.
+#if defined(__HIP__)
+#define KGEN_HOST_BODY __builtin_trap();
+#elif defined(__CUDACC_RTC__)
+#define KGEN_HOST_BODY __trap();
+#else
+#define KGEN_HOST_BODY __trap(), __builtin_trap();
+#endif
+
+// What the declarations of launchers name.
+#ifndef __CUDACC_RTC__
+using cudaStream_t = struct CUstream_st *;
+using cudaEvent_t = struct CUevent_st *;
+using cudaError_t = enum cudaError {};
+#endif
+using hipStream_t = struct ihipStream_t *;
+using hipEvent_t = struct ihipEvent_t *;
+enum hipError_t {};
+
 // ---- Declarations ----
 
 // The generator puts this after each `extern __shared__` array. The CPU has no linker for them, so
