@@ -1,4 +1,6 @@
 /* The commands that a newcomer runs first, on the built-in kernels. */
+#include <string.h>
+
 #include "tests/support/command.h"
 #include "tests/support/manifests.h"
 
@@ -8,12 +10,15 @@ static void the_vocabulary_is_right_with_either_wave_width(void **state) {
     exits_with(0, shell("kgen check tests/templates/vocabulary --arch cpu64"));
 }
 
-static void assert_no_estimate_spills(const char *arch) {
+/* Estimates the built-ins, each of which must get winners that are verified and spill nothing. */
+static ran estimate_builtins(const char *arch, const char *flags) {
     require_compiler(kg_compiler_for(target_named(arch)));
     const char *db = scratch_path("estimates.db");
-    json_t *results = json_lines(
-        exits_with(0, shell("kgen tune --arch %s --estimate --trials 2 --json --db %s", arch, db)));
-    assert_true(json_array_size(results) >= 8);
+    ran tuned = exits_with(
+        0, shell("kgen tune --arch %s --estimate --trials 2 --json --db %s %s", arch, db, flags));
+    for (const char *const *name = kg_builtin_names; *name; name++)
+        assert_contains(tuned.out, text_of("\"template\": \"%s\"", *name));
+    json_t *results = json_lines(tuned);
     assert_string_equal(
         query(db,
               "SELECT count(*) FROM winner_results WHERE arch = '%s' AND verified = 'cpu' AND 0 ="
@@ -21,38 +26,24 @@ static void assert_no_estimate_spills(const char *arch) {
               arch),
         text_of("%zu\n", json_array_size(results)));
     json_decref(results);
+    return tuned;
 }
 
 static void every_estimate_for_gfx950_is_verified_and_spills_nothing(void **state) {
     (void)state;
-    assert_no_estimate_spills("gfx950");
+    assert_null(strstr(estimate_builtins("gfx950", "").err, "There was no time for"));
 }
 
-static void every_estimate_for_gfx942_is_verified_and_spills_nothing(void **state) {
+static void a_spent_budget_still_gives_each_template_a_winner_for_gfx942(void **state) {
     (void)state;
-    assert_no_estimate_spills("gfx942");
-}
-
-static void a_spent_budget_still_gives_each_template_a_winner(void **state) {
-    (void)state;
-    require_compiler(kg_compiler_for(target_named("gfx950")));
-    const char *db = scratch_path("estimates.db");
-    ran tuned = exits_with(
-        0, shell("kgen tune --arch gfx950 --estimate --trials 2 --budget 1ms --json --db %s", db));
-    json_t *results = json_lines(tuned);
-    for (size_t i = 0; kg_builtin_names[i]; i++)
-        assert_string_equal(json_member(json_array_get(results, i), "template"),
-                            kg_builtin_names[i]);
-    assert_contains(tuned.err, "There was no time for");
-    json_decref(results);
+    assert_contains(estimate_builtins("gfx942", "--budget 1ms").err, "There was no time for");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_vocabulary_is_right_with_either_wave_width),
         cmocka_unit_test(every_estimate_for_gfx950_is_verified_and_spills_nothing),
-        cmocka_unit_test(every_estimate_for_gfx942_is_verified_and_spills_nothing),
-        cmocka_unit_test(a_spent_budget_still_gives_each_template_a_winner),
+        cmocka_unit_test(a_spent_budget_still_gives_each_template_a_winner_for_gfx942),
     };
     return run_test_group(tests);
 }

@@ -25,15 +25,15 @@ KGEN_KERNEL swiglu_check(const Element *x, const Element *y, i64 rows, i64 inter
         if (gate - gate != 0 || up - up != 0)
             return;
 
-        double v = LIMIT_AFTER_ACTIVATION ? gate : min(gate, limit);
-        double activated = v / (1 + exponential(-alpha * v));
+        double v = LIMIT_AFTER_ACTIVATION ? gate : min(gate, limit), power = 0 - alpha * v;
+        double activated = v / (1 + exponential(power));
         if (LIMIT_AFTER_ACTIVATION)
             activated = min(activated, limit);
-        double factor = min(max(up, -limit), limit) + beta, exact = activated * factor;
+        double factor = (up < 0 ? -1 : 1) * min(fabs(up), limit) + beta, exact = activated * factor;
 
         // An exponential magnifies its argument's rounding, and a sigmoid below 2^-126 may be lost.
-        double relative = 0x1p-22 * (3 + min(max(-alpha * v, 0.0), 100.0));
-        double lost = (-alpha * v > 87 ? fabs(v) * 0x1p-125 : 0) + 0x1p-148;
+        double relative = 0x1p-22 * (3 + min(max(power, 0.0), 100.0));
+        double lost = (power > 87 ? fabs(v) * 0x1p-125 : 0) + 0x1p-148;
         double error = relative * fabs(exact) + lost * fabs(factor) + 0x1p-149;
         float got = to_float(y[i]);
         expect(faults, got >= as_stored(exact - error) && got <= as_stored(exact + error),
