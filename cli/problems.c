@@ -70,6 +70,23 @@ static kgen_status add_shape(expansion *e, const char *shape, const kg_settings 
     return cli_problem_set_add(&e->set, &problem, 0);
 }
 
+/* Leaves out those that are legal but for the given values, like one of another kind. */
+static kgen_status add_suitable_shapes(expansion *e, const kg_shapes *defaults,
+                                       const kg_settings *combination) {
+    int unsuitable = 0;
+    for (int i = 0; i < defaults->count; i++) {
+        kg_settings alone;
+        bool is_legal = kg_problem_parse(e->t, e->target, defaults->items[i], &alone) == KGEN_OK;
+        kgen_status status = add_shape(e, defaults->items[i], combination);
+        if (status != KGEN_ERROR_INVALID || !is_legal || ++unsuitable == defaults->count)
+            KG_TRY(status);
+    }
+    if (unsuitable > 0)
+        fprintf(stderr, "%s: default shapes that do not suit the command's values: %d skipped\n",
+                e->t->name, unsuitable);
+    return KGEN_OK;
+}
+
 static kgen_status add_defaults(expansion *e, const kg_shapes *defaults,
                                 const kg_settings *combination) {
     const kg_template *t = e->t;
@@ -80,9 +97,7 @@ static kgen_status add_defaults(expansion *e, const kg_shapes *defaults,
     }
     if ((is_whole && has_a_dim) || defaults->count == 0)
         return add_shape(e, NULL, combination);
-    for (int i = 0; i < defaults->count; i++)
-        KG_TRY(add_shape(e, defaults->items[i], combination));
-    return KGEN_OK;
+    return add_suitable_shapes(e, defaults, combination);
 }
 
 static bool agree(const kg_template *t, const kg_settings *a, const kg_settings *b) {

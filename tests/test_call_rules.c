@@ -1,4 +1,4 @@
-/* Scalars' bounds and paired tensors, wherever a caller can break them. */
+/* Scalars' bounds, paired tensors and constraints, wherever a caller can break them. */
 #include <float.h>
 #include <math.h>
 
@@ -18,19 +18,21 @@ static const char sections[] = "options: {both: {values: [0, 1], default: 1}}\n"
                                "  copy: {dtype: f32, shape: n, role: out, with: second}\n"
                                "  y: {dtype: f32, shape: n, role: out}\n"
                                "stages: [{entry: run, grid: 1, block: 1, args: [first, second, "
-                               "copy, y, limit, {f64: wide}]}]\n"
+                               "copy, y, limit, {f64: wide}, n]}]\n"
                                "data: {all: {}, few: {omit: [second]}}\n"
                                "reference:\n"
                                "  stages: [{entry: run, grid: 1, block: 1, args: [first, second, "
-                               "copy, y, limit, {f64: wide}]}]\n"
+                               "copy, y, limit, {f64: wide}, n]}]\n"
                                "  compare: {copy: bits, y: bits}\n"
-                               "shapes: {check: [n=1, n=1 both=0]}\n";
+                               "shapes: {check: [n=2, n=1 both=0]}\n";
 
 static const char source[] =
     "KGEN_KERNEL run(const float *first, const float *second, float *copy, float *y, float limit,\n"
-    "                double wide) {\n"
-    "    if (first) *copy = *first;\n"
-    "    *y = limit;\n"
+    "                double wide, int n) {\n"
+    "    for (int i = 0; i < n; i++) {\n"
+    "        if (first) copy[i] = first[i];\n"
+    "        y[i] = limit;\n"
+    "    }\n"
     "}\n";
 
 static const char *folder(void) {
@@ -126,6 +128,20 @@ static void a_workload_takes_infinity_where_it_is_allowed(void **state) {
         "column 2: wide=inf is not allowed");
 }
 
+static void default_shapes_that_do_not_suit_the_given_values_are_skipped(void **state) {
+    (void)state;
+    const char *t = template_folder(
+        manifest_with(text_of("%sconstraints: [both || n == 1, n < 3]\n", sections)), source);
+    ran checked = exits_with(0, shell("kgen check %s both=0 --arch cpu --json", t));
+    assert_string_equal(printed(checked, "args.n"), "1");
+    assert_contains(checked.err, "1 skipped");
+    exits_with(0, shell("sed -i 's/n=1 both=0/n=2/' %s/kernel.yaml", t));
+    assert_contains(exits_with(2, shell("kgen check %s both=0 --arch cpu", t)).err,
+                    "requires both");
+    exits_with(0, shell("sed -i 's/n=2,/n=3,/' %s/kernel.yaml", t));
+    assert_contains(exits_with(2, shell("kgen check %s --arch cpu", t)).err, "requires n < 3");
+}
+
 static void list_shows_the_rules(void **state) {
     (void)state;
     const char *text = exits_with(0, shell("kgen list %s", folder())).out;
@@ -144,6 +160,7 @@ int main(void) {
         cmocka_unit_test(a_launch_refuses_bad_scalars_and_half_a_pair),
         cmocka_unit_test(files_hold_both_of_a_pair_or_neither),
         cmocka_unit_test(a_workload_takes_infinity_where_it_is_allowed),
+        cmocka_unit_test(default_shapes_that_do_not_suit_the_given_values_are_skipped),
         cmocka_unit_test(list_shows_the_rules),
     };
     return run_test_group(tests);
