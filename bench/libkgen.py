@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_double, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
 import torch
@@ -14,7 +14,7 @@ class Call(ctypes.Structure):
     _fields_ = (
         ("tensors", POINTER(c_void_p)),
         ("tensor_count", c_size_t),
-        ("scalars", c_void_p),
+        ("scalars", POINTER(c_double)),
         ("scalar_count", c_size_t),
         ("workspace", c_void_p),
         ("workspace_bytes", c_size_t),
@@ -25,7 +25,7 @@ class Call(ctypes.Structure):
 class Kernel:
     """A template on PyTorch's current GPU, open until the process ends."""
 
-    def __init__(self, library: Path, database: Path, template: str) -> None:
+    def __init__(self, library: Path, database: Path, template: str, options: str = "") -> None:
         torch.cuda.synchronize()  # makes PyTorch's context current
         self.api = ctypes.CDLL(str(library))
         self.api.kgen_error_message.restype = c_char_p
@@ -34,7 +34,9 @@ class Kernel:
         store, self.handle = c_void_p(), c_void_p()
         self.call("store_open", byref(store))
         self.call("store_add", store, bytes(database), SHIPPED)
-        self.call("kernel_open", store, template.encode(), None, b"cuda", byref(self.handle))
+        self.call(
+            "kernel_open", store, template.encode(), options.encode(), b"cuda", byref(self.handle)
+        )
 
     def call(self, name: str, *arguments: object) -> None:
         if getattr(self.api, f"kgen_{name}")(*arguments):
@@ -50,11 +52,13 @@ class Plan:
         workspace_bytes = kernel.api.kgen_plan_workspace_bytes(self.handle)
         self.workspace = torch.empty(workspace_bytes, dtype=torch.uint8, device="cuda")
 
-    def launch(self, *tensors: torch.Tensor | None) -> None:
+    def launch(self, *tensors: torch.Tensor | None, scalars: Sequence[float] = ()) -> None:
         pointers = [None if tensor is None else tensor.data_ptr() for tensor in tensors]
         call = Call(
             tensors=(c_void_p * len(pointers))(*pointers),
             tensor_count=len(pointers),
+            scalars=(c_double * len(scalars))(*scalars),
+            scalar_count=len(scalars),
             workspace=self.workspace.data_ptr(),
             workspace_bytes=self.workspace.numel(),
             stream=torch.cuda.current_stream().cuda_stream,

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 
@@ -10,21 +11,25 @@ ROTATED_BYTES = 160 << 20
 LEAST_CALLS = 8
 REPLAYS = 9
 
+Input = TypeVar("Input")
+
+
+def cold_count(input_bytes: int) -> int:
+    return max(LEAST_CALLS, -(-ROTATED_BYTES // input_bytes))
+
 
 def cold_inputs(make: Callable[[], torch.Tensor]) -> list[torch.Tensor]:
-    inputs = [make()]
-    while len(inputs) < LEAST_CALLS or len(inputs) * inputs[0].nbytes < ROTATED_BYTES:
-        inputs.append(make())
-    return inputs
+    first = make()
+    return [first] + [make() for _ in range(cold_count(first.nbytes) - 1)]
 
 
-def microseconds(call: Callable[[torch.Tensor], object], inputs: list[torch.Tensor]) -> float:
+def microseconds(call: Callable[[Input], object], inputs: list[Input]) -> float:
     """The median over the replays of the GPU time for one call."""
     call(inputs[0])
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for tensor in inputs:
-            call(tensor)
+        for each in inputs:
+            call(each)
     # Queued without a pause, so that the GPU never waits for the host.
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(REPLAYS + 1)]
     for mark in marks:
