@@ -110,7 +110,17 @@ __device__ inline u32 bf16_pair(float low, float high) {
     return pair;
 }
 
+__device__ inline u32 f16_pair(float low, float high) {
+    u32 pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+
 #else
+
+__device__ inline u32 f16_pair(float low, float high) {
+    return float_to_f16(low).bits | u32(float_to_f16(high).bits) << 16;
+}
 
 template <typename T>
 __device__ inline u32 pair_magnitudes(u32 pair) {
@@ -142,6 +152,21 @@ __device__ inline u32 bf16_pair(float low, float high) {
 }
 
 #endif
+
+// Each element to nearest even.
+template <typename T, int N>
+__device__ __forceinline__ Packed<T, N> rounded(const Packed<float, N> &run) {
+    Packed<T, N> narrow;
+#pragma unroll
+    for (int i = 0; i < narrow.word_count; i++)
+        if constexpr (is_same<T, float>)
+            narrow.words[i] = run.words[i];
+        else if constexpr (is_same<T, bf16>)
+            narrow.words[i] = bf16_pair(run[2 * i], run[2 * i + 1]);
+        else
+            narrow.words[i] = f16_pair(run[2 * i], run[2 * i + 1]);
+    return narrow;
+}
 
 // The largest magnitude, as the bits of a float. It is above infinity_bits if there is a NaN.
 template <typename T, int N>
