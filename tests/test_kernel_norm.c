@@ -138,7 +138,7 @@ static void allocate_quantized(kg_arena *arena, const kg_template *t, const prob
         for (int set = 0; set < 2 && sizes[i]; set++) {
             char *memory = kg_arena_array(arena, sizes[i] + 1, 1);
             assert_non_null(memory);
-            sets[set][i] = memory + (layout.dtype == KG_U8 && p->rows % 2);
+            sets[set][i] = memory + (layout.dtype->bytes == 1 && p->rows % 2);
             memset(sets[set][i], 0x42, sizes[i]); /* as a scale, about 48 */
         }
     }
@@ -232,7 +232,7 @@ static void the_check_refuses_results_that_are_nearly_right(void **state) {
     static const char *const cases[][4] = {
         {"row.cuh", "s/quick_divide(1, float(p.cols))/1 \\/ (p.cols - 1.0f)/", "", "rstd is wrong"},
         {"plain.cu", "s/if (team_row() < rows)/run.words[1] |= 1; &/", "", "y is wrong"},
-        {"fused.cu", "s/result.put(/run.words[1] |= 1; &/", "format=mxfp8", "code"}};
+        {"fused.cu", "s/result.put(/run.words[1] |= 1; &/", "format=mxfp8", "q is wrong"}};
     for (int i = 0; i < KG_COUNT(cases); i++) {
         const char *copy = scratch_path(text_of("spoiled%d", i));
         ran checked = shell("cp -r templates/norm %s && sed -i '%s' %s/%s && "
@@ -244,18 +244,17 @@ static void the_check_refuses_results_that_are_nearly_right(void **state) {
 
 static void arguments_outside_the_contract_are_refused(void **state) {
     (void)state;
-    static const char *const cases[][2] = {
-        {"eps=-1e-09", "eps=-1e-09 is not"},
-        {"eps=inf", "eps=inf is not"},
-        {"eps=1e+39", "eps=1e+39 is not"},
-        {"eps=nan", "eps=nan is not"},
-        {"kind=batch", "kind=batch is not"},
-        {"colwise=1", "'colwise' applies only"},
-        {"rowwise=0", "'rowwise' applies only"},
-        {"scaling=delayed", "'scaling' applies only"},
-        {"format=mxfp8 rowwise=0", "nothing to write"},
-        {"format=mxfp8 elem=e4m3fnuz", "FNUZ"},
-        {"format=mxfp4 hadamard=1", "multiple of 16"}};
+    static const char *const cases[][2] = {{"eps=-1e-09", "eps=-1e-09 is not"},
+                                           {"eps=inf", "eps=inf is not"},
+                                           {"eps=1e+39", "eps=1e+39 is not"},
+                                           {"eps=nan", "eps=nan is not"},
+                                           {"kind=batch", "kind=batch is not"},
+                                           {"colwise=1", "'colwise' applies only"},
+                                           {"rowwise=0", "'rowwise' applies only"},
+                                           {"scaling=delayed", "'scaling' applies only"},
+                                           {"format=mxfp8 rowwise=0", "nothing to write"},
+                                           {"format=mxfp8 elem=e4m3fnuz", "FNUZ"},
+                                           {"format=mxfp4 hadamard=1", "multiple of 16"}};
     kg_template *t = template_in("norm");
     kg_settings unused;
     for (int i = 0; i < KG_COUNT(cases); i++)
@@ -271,7 +270,8 @@ static void gfx950_loads_16_bytes_and_spills_nothing(void **state) {
                                            {"cols=8192 format=mxfp4", "v_cvt_scalef32_pk_fp4"}};
     require_compiler(kg_compiler_for(target_named("gfx950")));
     for (int i = 0; i < KG_COUNT(cases); i++) {
-        ran shown = shell("kgen explain norm rows=8192 %s --arch gfx950 --disassembly", cases[i][0]);
+        ran shown =
+            shell("kgen explain norm rows=8192 %s --arch gfx950 --disassembly", cases[i][0]);
         assert_contains(exits_with(0, shown).out, "global_load_dwordx4");
         assert_contains(shown.out, cases[i][1]);
         assert_null(strstr(shown.out, "scratch_"));

@@ -29,7 +29,8 @@ __device__ inline float sample(int data, u64 seed, i64 row, i64 col, i64 cols) {
     }
 }
 
-KGEN_KERNEL norm_generate(DTYPE_T *x, DTYPE_T *gamma, DTYPE_T *beta, float *scale, u64 *rng, i64 rows, i64 cols, int data, i64 seed) {
+KGEN_KERNEL norm_generate(DTYPE_T *x, DTYPE_T *gamma, DTYPE_T *beta, float *scale, u64 *rng,
+                          i64 rows, i64 cols, int data, i64 seed) {
     for_each_in_grid(2, [&](i64 i) {
         if (scale && i == 0)
             *scale = 20 + 100 * random_uniform(seed + 4, data);

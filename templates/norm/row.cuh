@@ -10,9 +10,7 @@ struct Problem {
     u32 rows, cols;
     float eps;
 
-    __device__ const DTYPE_T *line() const {
-        return x + u64(min(team_row(), rows - 1)) * cols;
-    }
+    __device__ const DTYPE_T *line() const { return x + u64(min(team_row(), rows - 1)) * cols; }
 };
 
 template <bool aligned>
