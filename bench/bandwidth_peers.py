@@ -40,9 +40,9 @@ def e2m1(x: torch.Tensor) -> torch.Tensor:
     return torch.where(size < 1, small, normal) | ((as_bits(x) >> 28) & 8)
 
 
-def mxfp4_lines(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def mxfp4_lines(x: torch.Tensor, lines: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Taking pairs as words lets the scales and the packing fuse into one kernel."""
-    pairs = as_bits(x).view(len(x), -1, 16)
+    pairs = as_bits(x).view(lines, -1, 16)
     low, high = as_float(pairs << 16), as_float(pairs & -0x10000)
     peak = torch.maximum(low.abs(), high.abs()).amax(-1, keepdim=True)
     exponent = (((as_bits(peak) + 0x200000) >> 23) - 2).clamp(min=0)
@@ -52,12 +52,12 @@ def mxfp4_lines(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def mxfp4(t: Tensors) -> Tensors:
-    q, q_scale = mxfp4_lines(t["x"])
+    q, q_scale = mxfp4_lines(t["x"], len(t["x"]))
     return {"q": q, "q_scale": q_scale}
 
 
 def mxfp4_both(t: Tensors) -> Tensors:
-    qt, qt_scale = mxfp4_lines(t["x"].t().contiguous())
+    qt, qt_scale = mxfp4_lines(t["x"].t().flatten(), t["x"].shape[1])
     return mxfp4(t) | {"qt": qt, "qt_scale": qt_scale}
 
 
