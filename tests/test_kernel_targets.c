@@ -1,4 +1,6 @@
 /* Every built-in on every architecture, with no GPU: its default is legal, and it compiles. */
+#include <string.h>
+
 #include "backend/compiler.h"
 #include "backend/targets.h"
 #include "base/random.h"
@@ -69,16 +71,23 @@ static void compile_stage(void *context, const kg_unit *unit, const kg_geometry 
 static void compile_every_stage(const kg_compiler *compiler, const char *const *architectures,
                                 bool must_reach_all) {
     require_compiler(compiler);
+    const char *met = " ", *missed = "";
     for (const char *const *name = kg_builtin_names; *name; name++) {
         bool reached[KG_MAX_STAGES] = {false};
         kg_template *t = template_in(*name);
         for (const char *const *arch = architectures; *arch; arch++)
             visit_each_stage(t, target_named(*arch), compile_stage, (void *)compiler, reached);
-        for (int i = 0; i < t->stages.count && must_reach_all; i++)
-            if (!reached[i])
-                fail_msg("no shape reaches %s", t->stages.items[i].entry);
+        for (int i = 0; i < t->stages.count; i++) {
+            const char **list = reached[i] ? &met : &missed;
+            *list = text_of("%s%s ", *list, t->stages.items[i].place);
+        }
         kg_template_free(t);
     }
+    /* A shared part's stage need only be met in one of the templates that include it. */
+    char *rest = text_of("%s", missed);
+    for (const char *place; must_reach_all && *(place = strsep(&rest, " "));)
+        if (!strstr(met, text_of(" %s ", place)))
+            fail_msg("no shape reaches the stage at %s", place);
     kg_template *words = template_in("tests/templates/vocabulary");
     visit_each_stage(words, target_named(architectures[0]), compile_stage, (void *)compiler,
                      (bool[KG_MAX_STAGES]){false});

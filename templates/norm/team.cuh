@@ -4,7 +4,7 @@
 using namespace kgen;
 
 constexpr int team_size = NORM_TEAM;
-constexpr int team_waves = team_size / wave_size;
+constexpr int team_waves = (team_size + wave_size - 1) / wave_size;
 
 __device__ inline u32 team_member() {
     return threadIdx.x % team_size;
@@ -32,7 +32,7 @@ __device__ inline float sum_of_lanes(float value) {
 // Every member gets the same bits. A kernel's sums take turns, so each needs only one barrier.
 template <int turn>
 __device__ inline float team_sum(float value) {
-    if constexpr (team_waves <= 1) {
+    if constexpr (team_waves == 1) {
         return sum_of_lanes<team_size>(value);
     } else {
         __shared__ float wave_sums[team_waves];
