@@ -8,7 +8,7 @@ namespace kgen {
 
 namespace narrow {
 
-#if defined(__CUDA_ARCH_FEAT_SM100_ALL) || defined(__CUDA_ARCH_SPECIFIC__) && __CUDA_ARCH__ >= 1000
+#if __CUDA_ARCH__ >= 1000
 #define KGEN_NVIDIA_FP4
 #endif
 

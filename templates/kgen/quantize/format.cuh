@@ -37,14 +37,14 @@ __device__ inline float tensor_scale(float amax) {
 // The E8M0 byte of a block whose largest magnitude is finite and has these bits.
 __device__ inline u32 mx_exponent(u32 peak) {
     constexpr int top_power = is_same<Element, E2M1> ? 2 : is_same<Element, E4M3> ? 8 : 15;
+    auto field_less_top = [](u32 bits) { return max(int(bits - (top_power << 23)) >> 23, 0); };
     if constexpr (SCALE_ROUND == SCALE_ROUND_UP) {
         u32 least = bit_cast<u32>(bit_cast<float>(peak) * (1 / Element::largest));
         return least <= 1 << 22 ? 0 : (least + (1 << 23) - 1) >> 23;
     } else if constexpr (SCALE_ROUND == SCALE_ROUND_EVEN) {
-        u32 rounded = peak + (1 << (22 - Element::mantissa_bits));
-        return peak ? max(int(rounded >> 23) - top_power, 0) : 127;
+        return peak ? field_less_top(peak + (1 << (22 - Element::mantissa_bits))) : 127;
     } else {
-        return max(int(peak >> 23) - top_power, 0);
+        return field_less_top(peak);
     }
 }
 
