@@ -160,13 +160,13 @@ static double decoded(const uint8_t *codes, int at) {
 /* With a 6 in every block, the scales cancel and a code stands for its own value. */
 static void stochastic_rounding_is_unbiased(void **state) {
     (void)state;
-    enum { SIDE = 16, COUNT = SIDE * SIDE, KEYS = 2000 };
-    float x[COUNT], factors[3];
-    uint8_t codes[2][COUNT / 2], scales[2][SIDE];
-    double means[2][COUNT] = {0};
+    enum { SIDE = 16, COUNT = SIDE * SIDE, COPIES = 16, ALL = COPIES * COUNT, KEYS = 100 };
+    float x[ALL], factors[3];
+    uint8_t codes[2][ALL / 2], scales[2][ALL / 16];
+    double means[2][COUNT] = {0}, samples = COPIES * KEYS;
     uint64_t rng[2] = {0};
-    for (int i = 0; i < COUNT; i++)
-        x[i] = i / SIDE == i % SIDE ? 6 : (float)(2 * i - COUNT) * 6 / COUNT;
+    for (int i = 0; i < ALL; i++)
+        x[i] = i / SIDE % SIDE == i % SIDE ? 6 : (float)(i % COUNT * 2 - COUNT) * 6 / COUNT;
     void *tensors[] = {x,           NULL,     rng,       codes[0],    scales[0],
                        &factors[0], codes[1], scales[1], &factors[1], &factors[2]};
     kgen_store *store;
@@ -174,16 +174,16 @@ static void stochastic_rounding_is_unbiased(void **state) {
         open_with("cpu", "format=nvfp4 dtype=f32 colwise=1 stochastic=1", NULL, NULL, 0, &store);
     for (int key = 0; key < KEYS; key++) {
         rng[key % 2]++;
-        launch(kernel, (int64_t[]){SIDE, SIDE}, tensors, "default");
-        for (int i = 0; i < COUNT; i++) {
-            means[0][i] += decoded(codes[0], i) / KEYS;
-            means[1][i] += decoded(codes[1], i % SIDE * SIDE + i / SIDE) / KEYS;
+        launch(kernel, (int64_t[]){ALL / SIDE, SIDE}, tensors, "default");
+        for (int i = 0; i < ALL; i++) {
+            means[0][i % COUNT] += decoded(codes[0], i) / samples;
+            means[1][i % COUNT] += decoded(codes[1], i % SIDE * (ALL / SIDE) + i / SIDE) / samples;
         }
     }
     for (int i = 0; i < COUNT; i++) {
         double gap = fabsf(x[i]) < 2 ? 0.5 : fabsf(x[i]) < 4 ? 1 : 2;
         double chance = fmod(fabsf(x[i]), gap) / gap;
-        double five_deviations = 5 * gap * sqrt(chance * (1 - chance) / KEYS) + 1e-9;
+        double five_deviations = 5 * gap * sqrt(chance * (1 - chance) / samples) + 1e-9;
         assert_true(fabs(means[0][i] - x[i]) < five_deviations);
         assert_true(fabs(means[1][i] - x[i]) < five_deviations);
     }
