@@ -236,11 +236,16 @@ static void missing_and_unexpected_tensors_are_refused(void **state) {
 
 static void gfx950_loads_16_bytes_and_spills_nothing(void **state) {
     (void)state;
+    static const char *const shapes[] = {"kv_heads=8",
+                                         "kind=mla rope_dim=64 v_dim=128 kv_cols=512"};
     require_compiler(kg_compiler_for(target_named("gfx950")));
-    ran shown = shell("kgen explain qk_clip heads=32 kv_heads=8 head_dim=128 cols=4096 "
-                      "--arch gfx950 --disassembly");
-    assert_contains(exits_with(0, shown).out, "global_load_dwordx4");
-    assert_null(strstr(shown.out, "scratch_"));
+    for (int i = 0; i < KG_COUNT(shapes); i++) {
+        ran shown = shell(
+            "kgen explain qk_clip heads=32 head_dim=128 cols=4096 %s --arch gfx950 --disassembly",
+            shapes[i]);
+        assert_contains(exits_with(0, shown).out, "global_load_dwordx4");
+        assert_null(strstr(shown.out, "scratch_"));
+    }
 }
 
 int main(void) {

@@ -107,9 +107,9 @@ static void any_shape_at_any_address_is_right(void **state) {
         {"cpu", &format_bf16, false, false, NULL},
         {"cpu64", &format_bf16, true, true, NULL},
         {"cpu", &format_f32, true, false, "vector=4 block=128 unroll=2"},
-        {"cpu64", &format_f32, false, true, "vector=2 block=64 unroll=4"},
+        {"cpu64", &format_f32, false, true, "vector=2 block=128 unroll=4"},
         {"cpu", &format_f16, false, true, "vector=8 block=256 unroll=1"},
-        {"cpu64", &format_f16, true, false, "vector=8 block=64 unroll=4"},
+        {"cpu64", &format_f16, true, false, "vector=8 block=128 unroll=2"},
     };
     uint64_t seed = 1;
     for (const build *b = builds; b < builds + KG_COUNT(builds); b++) {

@@ -21,23 +21,34 @@ scalars:
 
 tensors:
   max_logit: {dtype: f32, shape: [heads]}
-  weight: {dtype: dtype, shape: [weight_rows, cols], role: inout, help: "fused QKV, or mla's Q projection"}
+  weight:
+    dtype: dtype
+    shape: [weight_rows, cols]
+    role: inout
+    help: "rows: (heads + 2 kv_heads) * head_dim, or for mla heads * (head_dim + rope_dim)"
   master: {dtype: f32, shape: [weight_rows, cols], role: inout, optional: true}
-  kv_weight: {dtype: dtype, shape: [kv_rows, kv_cols], role: inout, when: kind == mla}
+  kv_weight:
+    dtype: dtype
+    shape: [kv_rows, kv_cols]
+    role: inout
+    when: kind == mla
+    help: "rows: heads * (head_dim + v_dim)"
   kv_master: {dtype: f32, shape: [kv_rows, kv_cols], role: inout, when: kind == mla, with: master}
 
 params:
   vector: {values: [2, 4, 8], default: 16 / sizeof(dtype), help: weights in one load}
   block: {values: [128, 256, 512, 1024], default: 256, help: threads}
-  items: {values: [4, 8, 16, 32], default: 16, help: weights that a thread holds at once}
+  items:
+    values: [4, 8, 16, 32]
+    default: 32 / sizeof(dtype)
+    help: weights that a thread holds at once
   occupancy:
     values: [1, 2, 3, 4, 6, 8, 12, 16]
     default: 1024 / block
     help: resident blocks for each multiprocessor
-  turns:
-    values: [1, 2, 4, 8, 16]
-    default: 2
-    help: "the grid, in GPUs full of blocks: more even out the load, and fewer find sooner that nothing is clipped"
+  # Tuning would choose more, to even out the load, but the usual step, in which nothing is clipped,
+  # would pay for each.
+  turns: {values: [1, 2], default: 2, help: "the grid, in GPUs full of blocks"}
   bypass: {values: [0, 1], default: 0, help: whether loads spare the cache}
 
 let:
@@ -55,7 +66,7 @@ let:
   blocks: min(tiles, turns * occupancy * target.multiprocessors)
   scaled: kv_heads * (query_size + rope_size + key_size)
   least_bytes: 2 * scaled * (sizeof(dtype) + 4)
-  wanted_registers: 36 + items * (sizeof(dtype) + 4) / 4
+  wanted_registers: 30 + items * (sizeof(dtype) + 4) / 4
 
   test_blocks: 8 * target.multiprocessors
   test_block: "target.vendor == cpu ? 1 : 256"
@@ -72,10 +83,10 @@ constraints:
   - require: vector * sizeof(dtype) <= 16 && vector <= items
     message: a vector is at most 16 bytes, and at most items
 
-  - prefer: vector >= 4
-  - prefer: occupancy * block >= 512 && occupancy * block <= 2048
+  - prefer: vector >= 4 && items >= 8
+  - prefer: occupancy * block >= 768 && occupancy * block <= 2048
   - prefer: target.registers / (occupancy * block) >= wanted_registers
-  - prefer: turns == 1 || tiles > turns / 2 * occupancy * target.multiprocessors
+  - prefer: turns == 1 || tiles > occupancy * target.multiprocessors
 
 stages:
   - entry: qk_clip

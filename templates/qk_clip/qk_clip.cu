@@ -11,13 +11,20 @@ constexpr bool is_mla = KIND == KIND_MLA;
 struct Matrix {
     Weight *weight;
     float *master;
+};
 
-    // The tile at a position in a run of `size` elements that starts at `run`.
-    __device__ void scale(i64 run, i64 size, i64 tile, float factor) const {
-        i64 start = run + tile * tile_size;
+// Elements that lie together and take one factor.
+struct Run {
+    Matrix matrix;
+    i64 start, size;
+    float factor;
+
+    __device__ void scale_tile(i64 tile) const {
+        i64 first = start + tile * tile_size;
         u32 count = u32(min(size - tile * tile_size, i64(tile_size)));
-        Tile<Weight> weights(weight + start, count);
-        Tile<float> masters(master ? master + start : nullptr, master ? count : 0);
+        Tile<Weight> weights(matrix.weight + first, count);
+        Tile<float> masters(matrix.master ? matrix.master + first : nullptr,
+                            matrix.master ? count : 0);
         weights.store_times(factor);
         masters.store_times(factor);
     }
@@ -33,23 +40,18 @@ struct Group {
 
     __device__ i64 tiles() const { return tiles_in(query) + tiles_in(rope) + tiles_in(key); }
 
-    __device__ void scale(Matrix main, Matrix kv, i64 group, i64 tile, Factors factors) const {
+    __device__ void scale_tile(Matrix main, Matrix kv, i64 group, i64 tile, Factors factors) const {
         i64 start = group * (is_mla ? query + rope : query + key + value);
-        i64 rope_tile = tile - tiles_in(query), key_tile = rope_tile - tiles_in(rope);
-        bool is_query = rope_tile < 0, is_key = key_tile >= 0, is_in_kv = is_mla && is_key;
-        (is_in_kv ? kv : main)
-            .scale(is_in_kv   ? group * (key + value)
-                   : is_query ? start
-                              : start + query,
-                   is_query ? query
-                   : is_key ? key
-                            : rope,
-                   is_query ? tile
-                   : is_key ? key_tile
-                            : rope_tile,
-                   is_query ? factors.query
-                   : is_key ? factors.key
-                            : factors.rope);
+        Run run = {main, start, query, factors.query};
+        if (tile >= tiles_in(query) + tiles_in(rope)) {
+            tile -= tiles_in(query) + tiles_in(rope);
+            run = {is_mla ? kv : main, is_mla ? group * (key + value) : start + query, key,
+                   factors.key};
+        } else if (tile >= tiles_in(query)) {
+            tile -= tiles_in(query);
+            run = {main, start + query, rope, factors.rope};
+        }
+        run.scale_tile(tile);
     }
 };
 
@@ -87,7 +89,8 @@ KGEN_KERNEL qk_clip(const float *max_logit, Weight *weight, float *master, Weigh
             Factors factors = {wave_read(own.query, owner), wave_read(own.key, owner),
                                is_mla ? wave_read(own.rope, owner) : 1};
             for (; tile < tiles; tile += gridDim.x)
-                sizes.scale({weight, master}, {kv_weight, kv_master}, first + owner, tile, factors);
+                sizes.scale_tile({weight, master}, {kv_weight, kv_master}, first + owner, tile,
+                                 factors);
         }
     }
 }

@@ -1,6 +1,8 @@
 // A block's share of one matrix, on its way through registers.
 #pragma once
 
+#include "kgen/packed.cuh"
+
 using namespace kgen;
 
 constexpr int tile_size = BLOCK * ITEMS;
@@ -37,11 +39,8 @@ class Tile {
 #pragma unroll
         for (int i = 0; i < loads; i++)
             if (threadIdx.x + i * BLOCK < vectors) {
-                Load scaled;
-#pragma unroll
-                for (int j = 0; j < width; j++)
-                    scaled.items[j] = from_float<T>(to_float(held[i].items[j]) * factor);
-                body[i * BLOCK] = scaled;
+                auto scaled = [&](int j) { return to_float(held[i].items[j]) * factor; };
+                body[i * BLOCK] = bit_cast<Load>(rounded<T>(floats_from<width>(scaled)));
             }
         if (edge)
             *edge = from_float<T>(to_float(held_edge) * factor);

@@ -28,19 +28,27 @@ tensors:
 params:
   vector:
     values: [1, 2, 4, 8]
-    default: "is_small ? 2 : full_vector"
+    default: "is_small ? min(4, full_vector) : full_vector"
     help: outputs in one store
-  block: {values: [64, 128, 256, 512, 1024], default: 256, help: threads}
-  unroll: {values: [1, 2, 4, 8], default: "is_small ? 1 : 2", help: vectors that a thread holds at once}
+  block: {values: [64, 128, 256, 512, 1024], default: "is_small ? 128 : 256", help: threads}
+  unroll:
+    values: [1, 2, 4, 8]
+    default: "target.vendor == amd && !is_small ? 2 : 1"
+    help: vectors that a thread holds at once
   occupancy:
     values: [0, 1, 2, 4, 8, 16]
     default: 0
     help: resident blocks for each multiprocessor; 0 leaves it to the compiler
-  bypass: {values: [0, 1], default: 1, help: whether loads spare the cache}
+  bypass: {values: [0, 1], default: 0, help: whether loads spare the cache}
+  prefetch:
+    values: [0, 1]
+    when: target.sm >= 90
+    default: outputs <= 65536 * target.multiprocessors
+    help: whether x is fetched while the previous kernel ends
 
 let:
   outputs: rows * inter
-  is_small: outputs <= 1024 * target.multiprocessors
+  is_small: outputs <= 2048 * target.multiprocessors
   full_vector: "(layout == chunked ? 16 : 8) / sizeof(dtype)"
   held: vector * unroll
   tiles: ceil_div(outputs, block * held)
@@ -54,10 +62,12 @@ constraints:
   - require: held <= 32
     message: a thread holds at most 32 outputs
 
-  - prefer: vector >= full_vector || outputs <= 4096 * target.multiprocessors && unroll == 1
-  - prefer: bypass || vector == full_vector
+  - prefer: vector >= full_vector || is_small && unroll == 1
+  - prefer: block >= 2 * target.wave
+  - prefer: held * sizeof(dtype) <= 32
   - prefer: unroll == 1 || tiles >= target.multiprocessors
-  - prefer: occupancy == 0 || occupancy * block == 2048 && held * sizeof(dtype) <= 32 && !is_small
+  - prefer: "!bypass || vector == full_vector"
+  - prefer: occupancy == 0 || occupancy * block == 2048 && !is_small
 
 stages:
   - entry: swiglu
@@ -92,9 +102,9 @@ cost:
 
 shapes:
   tune:
-    - rows=16384 inter=2880 alpha=1.702 beta=1 limit=7                 # gpt-oss, prefill
-    - rows=64 inter=2880 alpha=1.702 beta=1 limit=7                    # and decoding
-    - rows=32768 inter=2048 layout=chunked                             # DeepSeek-V3
+    - rows=16384 inter=2880 alpha=1.702 beta=1 limit=7 # gpt-oss, in prefill and in decoding
+    - rows=64 inter=2880 alpha=1.702 beta=1 limit=7
+    - rows=32768 inter=2048 layout=chunked # DeepSeek-V3, likewise
     - rows=64 inter=2048 layout=chunked
     - rows=32768 inter=768 layout=chunked limit=4 limit_after_activation=1 # Ling-3
   check:

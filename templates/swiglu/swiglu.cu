@@ -1,4 +1,5 @@
 // The outputs are one flat run, cut into tiles, so that short rows leave no thread idle.
+#include "kgen/packed.cuh"
 #include "kgen/swiglu.cuh"
 
 using namespace kgen;
@@ -19,14 +20,22 @@ struct Inputs {
 
     Load parts[loads];
 
-    __device__ void load(const Element *first, int inter) {
+    __device__ static const Load *part_of(const Element *first, u32 inter, int part) {
+        return reinterpret_cast<const Load *>(first + part * (is_chunked ? inter : width));
+    }
+
+    __device__ static void prefetch_from(const Element *first, u32 inter) {
+        prefetch(first);
+        if (is_chunked)
+            prefetch(first + inter);
+    }
+
+    // Two interleaved loads share their sectors, so those need the cache.
+    __device__ void load(const Element *first, u32 inter) {
 #pragma unroll
-        for (int i = 0; i < loads; i++) {
-            auto *part =
-                reinterpret_cast<const Load *>(first + (is_chunked ? i * inter : i * width));
-            // Two interleaved loads share their sectors, so those need the cache.
-            parts[i] = BYPASS && (is_chunked || is_one_load) ? load_once(part) : *part;
-        }
+        for (int i = 0; i < loads; i++)
+            parts[i] = BYPASS && (is_chunked || is_one_load) ? load_once(part_of(first, inter, i))
+                                                             : *part_of(first, inter, i);
     }
 
     __device__ float at(int i) const {
@@ -34,13 +43,14 @@ struct Inputs {
     }
 
     __device__ Vector<Element, width> activate(Activation activation) const {
-        Vector<Element, width> outputs;
-#pragma unroll
-        for (int i = 0; i < width; i++)
-            outputs.items[i] =
-                from_float<Element>(is_chunked ? activation(at(i), at(width + i))
-                                               : activation(at(2 * i), at(2 * i + 1)));
-        return outputs;
+        auto output = [&](int i) {
+            return is_chunked ? activation(at(i), at(width + i))
+                              : activation(at(2 * i), at(2 * i + 1));
+        };
+        if constexpr (width == 1)
+            return {from_float<Element>(output(0))};
+        else
+            return bit_cast<Vector<Element, width>>(rounded<Element>(floats_from<width>(output)));
     }
 };
 
@@ -62,13 +72,16 @@ struct Tile {
         Inputs<width> inputs[count];
         first += threadIdx.x * width;
 #pragma unroll
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
             gates[i] = gate_of(min(first + i * BLOCK * width, size - width));
+            if (PREFETCH)
+                Inputs<width>::prefetch_from(gates[i], inter);
+        }
         wait_for_previous_kernel();
         let_next_kernel_start();
 #pragma unroll
         for (int i = 0; i < count; i++)
-            inputs[i].load(gates[i], int(inter));
+            inputs[i].load(gates[i], inter);
 #pragma unroll
         for (u32 i = 0, at = first; i < count; i++, at += BLOCK * width) {
             Vector<Element, width> outputs = inputs[i].activate(activation);
@@ -78,23 +91,18 @@ struct Tile {
     }
 };
 
-template <typename T>
-__device__ bool is_aligned_for(const void *address) {
-    return reinterpret_cast<size_t>(address) % sizeof(T) == 0;
-}
-
 KGEN_KERNEL swiglu(const Element *x, Element *y, i64 count, int inter, float alpha, float beta,
                    float limit) {
     Activation activation = {alpha, beta, limit};
-    bool has_vectors = is_aligned_for<Inputs<VECTOR>::Load>(x) &&
-                       is_aligned_for<Vector<Element, VECTOR>>(y) &&
+    bool has_vectors = is_aligned<Inputs<VECTOR>::Load>(x) &&
+                       is_aligned<Vector<Element, VECTOR>>(y) &&
                        (!is_chunked || inter % VECTOR == 0);
     for (i64 start = i64(blockIdx.x) * tile_size; start < count;
          start += i64(gridDim.x) * tile_size) {
         u32 column = is_chunked ? u32(u64(start) % u32(inter)) : 0;
         Tile tile = {x + 2 * start - column, y + start, u32(min(count - start, i64(tile_size))),
                      column, u32(inter)};
-        if (__builtin_expect(has_vectors && tile.size % VECTOR == 0, true)) {
+        if (has_vectors && tile.size % VECTOR == 0) {
             tile.activate<VECTOR, UNROLL>(0, activation);
             continue;
         }
