@@ -53,14 +53,14 @@ def matrix(rows: int, cols: int) -> Buffer:
 
 
 def quantized(form: str, switches: str, rows: int, cols: int) -> dict[str, Buffer]:
-    """For sizes that need no padding."""
+    """Shuffled scales must need no padding."""
     number = Buffer(torch.float32, (1,))
     results = (
         {"q": (rows, cols), "qt": (cols, rows)} if "colwise" in switches else {"q": (rows, cols)}
     )
     buffers = {}
     for name, (lines, length) in results.items():
-        buffers[name] = Buffer(torch.uint8, (lines, length // 2 if "fp4" in form else length))
+        buffers[name] = Buffer(torch.uint8, (lines, -(-length // 2) if "fp4" in form else length))
         if form != "fp8":
             block = 16 if form == "nvfp4" else 32
             buffers[f"{name}_scale"] = Buffer(torch.uint8, (lines, -(-length // block)))
