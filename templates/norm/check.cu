@@ -21,6 +21,11 @@ __device__ inline double row_mean(i64 cols, Term term) {
     return sum / double(cols);
 }
 
+// AMD's emulator drops an absolute value that is folded into a conversion to f64.
+__device__ inline double magnitude(float x) {
+    return bit_cast<float>(opaque(bit_cast<u32>(x) & 0x7fffffff));
+}
+
 __device__ inline bool have_same_bits(float a, float b) {
     return bit_cast<u32>(a) == bit_cast<u32>(b) || (a != a && b != b);
 }
@@ -30,7 +35,7 @@ __device__ inline void check_row(const DTYPE_T *x, const DTYPE_T *gamma, const D
                                  Faults *faults) {
     auto at = [&](i64 col) { return double(to_float(x[col])); };
     double mean = is_layer ? row_mean(cols, at) : 0;
-    double size = row_mean(cols, [&](i64 col) { return fabs(at(col)); });
+    double size = row_mean(cols, [&](i64 col) { return magnitude(to_float(x[col])); });
     double variance =
         row_mean(cols, [&](i64 col) { return (at(col) - got.mean) * (at(col) - got.mean); });
     double rstd = 1 / sqrt(variance + eps);
