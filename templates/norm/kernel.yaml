@@ -26,16 +26,18 @@ params:
   norm_run:
     values: [8, 16]
     when: is_fused
-    default: 8
+    default: "dtype == f32 ? 8 : 16"
     help: consecutive elements that a thread quantises together
   norm_team:
     values: [4, 8, 16, 32, 64, 128, 256, 512, 1024]
-    default: max(4, min(1024, next_pow2(ceil_div(norm_runs, norm_usual_loads))))
+    default: >
+      norm_runs * norm_run_words > 32 * 512 ? 1024 :
+      max(4, min(512, next_pow2(ceil_div(norm_runs, norm_usual_loads))))
     help: threads that share a row
   norm_loads:
     values: [1, 2, 3, 4, 5, 6, 7, 8]
     default: >
-      norm_runs * norm_run_words > 32 * norm_team ? 16 / norm_run_words :
+      norm_runs * norm_run_words > norm_most_words * norm_team ? 16 / norm_run_words :
       ceil_div(norm_runs, norm_team)
     help: runs that a thread holds; a longer row is read again
   norm_block:
@@ -46,7 +48,7 @@ params:
   norm_ahead:
     values: [0, 1, 2, 4]
     when: norm_fits
-    default: "norm_loads == 1 || norm_weights * norm_run_words > 4 && norm_loads > 2 ? 1 : 2"
+    default: "norm_loads == 2 && norm_is_small ? 2 : norm_loads * norm_run_words <= 20"
     help: runs of gamma and beta that are loaded before they are needed
   norm_prefetch:
     values: [0, 1]
@@ -55,6 +57,7 @@ params:
     help: fetch into the L2 while the previous kernel ends
   norm_occupancy:
     values: [0, 1, 2, 3, 4, 5, 6, 8, 12, 16]
+    default: "kind == layer && norm_team == 512 && norm_loads * norm_run_words <= 20 ? 2 : 0"
     help: resident blocks for each multiprocessor; 0 leaves it to the compiler
 
 let:
@@ -66,13 +69,14 @@ let:
   norm_run_words: norm_run_elements * sizeof(dtype) / 4
   norm_runs: ceil_div(cols, norm_run_elements)
   norm_is_small: rows * cols <= 8192 * target.multiprocessors
-  norm_usual_loads: "max(1, (norm_is_small ? 8 : 16) / norm_run_words)"
+  norm_usual_loads: "norm_is_small ? 2 : target.vendor == amd ? 16 / norm_run_words : 3"
   norm_fits: norm_runs <= norm_team * norm_loads
   norm_threads: "norm_team <= target.wave ? norm_block : norm_team"
   norm_blocks: ceil_div(rows, norm_threads / norm_team)
   norm_grid_y: ceil_div(norm_blocks, 1 << 21)
   norm_grid_x: ceil_div(norm_blocks, norm_grid_y)
   norm_weights: 1 + (kind == layer)
+  norm_most_words: "kind == layer && norm_team == 1024 ? 24 : 32"
   norm_registers: 16 + norm_run_words * (norm_loads + norm_weights * min(norm_ahead + 1, norm_loads))
   norm_read_bytes: (rows + norm_weights) * cols * sizeof(dtype) + 4 * rows * norm_weights
 
@@ -99,7 +103,7 @@ constraints:
   - prefer: norm_ahead < 2 * norm_loads && norm_registers <= target.registers / norm_threads
   # A bound matters only where it takes registers away, and must leave enough.
   - prefer: >
-      norm_occupancy == 0 || !norm_is_small &&
+      norm_occupancy == 0 || norm_occupancy == 2 && norm_threads == 512 || !norm_is_small &&
       norm_occupancy * norm_threads > 1024 && norm_occupancy * norm_threads <= 2048 &&
       target.registers / (norm_occupancy * norm_threads) >= norm_registers
 

@@ -16,10 +16,10 @@ __device__ inline void store(DTYPE_T *line, Span<false> span, Run run) {
 
 KGEN_KERNEL norm_plain(const DTYPE_T *x, const DTYPE_T *gamma, const DTYPE_T *beta, float *mean,
                        float *rstd, DTYPE_T *y, u32 rows, u32 cols, float eps) {
-    Problem p = {x, gamma, beta, mean, rstd, rows, cols, eps};
-    begin(p);
-    normalize(p, is_aligned<Chunk>(y), [&](auto span, Run run) {
+    auto put = [&](auto span, Run run) {
         if (team_row() < rows)
             store(y + u64(team_row()) * cols, span, run);
-    });
+    };
+    auto prepare = [] {};
+    normalize({x, gamma, beta, mean, rstd, rows, cols, eps}, is_aligned<Chunk>(y), prepare, put);
 }

@@ -27,18 +27,14 @@ template <typename Sum, typename Squares>
 __device__ __forceinline__ Statistics measure(const Problem &p, Sum sum, Squares squares) {
     float share = quick_divide(1, float(p.cols));
     float mean = is_layer ? team_sum<0>(sum()) / float(p.cols) : 0.0f;
-    float rstd = rsqrtf(fmaf(team_sum<1>(squares(mean)), share, p.eps));
-    if (team_member() == 0 && team_row() < p.rows) {
-        p.rstd[team_row()] = rstd;
-        if (is_layer)
-            p.mean[team_row()] = mean;
-    }
-    return {mean, rstd};
+    return {mean, rsqrtf(fmaf(team_sum<1>(squares(mean)), share, p.eps))};
 }
 
-template <typename Put>
-__device__ __forceinline__ void normalize_held(const Problem &p, Put put) {
-    auto x = Tile<true, NORM_LOADS, NORM_LOADS_INSIDE>::load<true>(p.line(), 0, p.cols);
+template <typename Start, typename Put>
+__device__ __forceinline__ Statistics normalize_held(const Problem &p, Start start, Put put) {
+    const DTYPE_T *line = p.line();
+    start();
+    auto x = Tile<true, NORM_LOADS, NORM_LOADS_INSIDE>::load<true>(line, 0, p.cols);
     Run gamma[x.count], beta[x.count] = {};
     auto load_weights = [&](int run) {
         gamma[run] = x.span(run).load(p.gamma);
@@ -54,26 +50,28 @@ __device__ __forceinline__ void normalize_held(const Problem &p, Put put) {
     for (int run = 0; run < x.count; run++) {
         if (run + NORM_AHEAD < x.count)
             load_weights(run + NORM_AHEAD);
-        put(x.span(run), run_of_y(x.span(run), repacked(x.runs[run]), row, gamma[run], beta[run]));
+        put(x.span(run), run_of_y(x.span(run), x.again(run, 0), row, gamma[run], beta[run]));
     }
+    return row;
 }
 
 // Reads the row for each sum and once more for y. After the first time, a cache has most of it.
-template <typename Piece, typename Put>
-__device__ __forceinline__ void normalize_looping(const Problem &p, Put put) {
+template <typename Piece, typename Start, typename Put>
+__device__ __forceinline__ Statistics normalize_looping(const Problem &p, Start start, Put put) {
+    start();
     auto total = [&](auto of_piece) {
         double sum = 0;
 #pragma unroll 1
-        for (u32 start = 0; start < p.cols; start += Piece::width)
-            sum += of_piece(Piece::load(p.line(), start, p.cols));
+        for (u32 col = 0; col < p.cols; col += Piece::width)
+            sum += of_piece(Piece::load(p.line(), col, p.cols));
         return float(sum);
     };
     Statistics row = measure(
         p, [&] { return total([](const Piece &x) { return x.sum(); }); },
         [&](float mean) { return total([=](const Piece &x) { return x.squares(mean); }); });
 #pragma unroll 1
-    for (u32 start = 0; start < p.cols; start += Piece::width) {
-        Piece x = Piece::load(p.line(), start, p.cols);
+    for (u32 col = 0; col < p.cols; col += Piece::width) {
+        Piece x = Piece::load(p.line(), col, p.cols);
 #pragma unroll
         for (int run = 0; run < x.count; run++) {
             auto span = x.span(run);
@@ -81,6 +79,7 @@ __device__ __forceinline__ void normalize_looping(const Problem &p, Put put) {
                                is_layer ? span.load(p.beta) : Run{}));
         }
     }
+    return row;
 }
 
 // The L2 is coherent, so it can be filled while the previous kernel still runs.
@@ -100,21 +99,28 @@ __device__ inline void prefetch_row(const Problem &p) {
     }
 }
 
-// A kernel calls this first, in place of wait_for_previous_kernel.
-__device__ inline void begin(const Problem &p) {
+// Chooses its path before it waits for the previous kernel, and calls `prepare` after that.
+template <typename Prepare, typename Put>
+__device__ __forceinline__ void normalize(const Problem &p, bool output_is_aligned, Prepare prepare,
+                                          Put put) {
     if (NORM_PREFETCH)
         prefetch_row(p);
-    wait_for_previous_kernel();
-    let_next_kernel_start();
-}
-
-template <typename Put>
-__device__ __forceinline__ void normalize(const Problem &p, bool output_is_aligned, Put put) {
+    auto start = [&] {
+        wait_for_previous_kernel();
+        let_next_kernel_start();
+        prepare();
+    };
+    Statistics row;
     if (p.cols % run_length != 0 || (u64(p.x) | u64(p.gamma) | u64(p.beta)) % sizeof(Chunk) != 0 ||
         !output_is_aligned)
-        normalize_looping<Tile<false, 1>>(p, put);
+        row = normalize_looping<Tile<false, 1>>(p, start, put);
     else if constexpr (NORM_ROW_FITS)
-        normalize_held(p, put);
+        row = normalize_held(p, start, put);
     else
-        normalize_looping<Tile<true, NORM_LOADS>>(p, put);
+        row = normalize_looping<Tile<true, NORM_LOADS>>(p, start, put);
+    if (team_member() == 0 && team_row() < p.rows) {
+        p.rstd[team_row()] = row.rstd;
+        if (is_layer)
+            p.mean[team_row()] = row.mean;
+    }
 }

@@ -29,17 +29,25 @@ __device__ inline float sum_of_lanes(float value) {
     }
 }
 
+template <int count>
+__device__ inline float sum_of_array(const float *values) {
+    if constexpr (count == 1)
+        return *values;
+    else
+        return sum_of_array<count / 2>(values) + sum_of_array<count / 2>(values + count / 2);
+}
+
 // Every member gets the same bits. A kernel's sums take turns, so each needs only one barrier.
 template <int turn>
 __device__ inline float team_sum(float value) {
     if constexpr (team_waves == 1) {
         return sum_of_lanes<team_size>(value);
     } else {
-        __shared__ float wave_sums[team_waves];
+        __shared__ __align__(16) float wave_sums[team_waves];
         value = sum_of_lanes<wave_size>(value);
         if (threadIdx.x % wave_size == 0)
             wave_sums[threadIdx.x / wave_size] = value;
         __syncthreads();
-        return sum_of_lanes<team_waves>(wave_sums[threadIdx.x % team_waves]);
+        return sum_of_array<team_waves>(wave_sums);
     }
 }

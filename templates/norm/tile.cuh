@@ -10,14 +10,6 @@ constexpr int run_length = NORM_RUN_LENGTH;
 using Run = Packed<DTYPE_T, run_length>;
 using Chunks = Vector<Chunk, sizeof(Run) / sizeof(Chunk)>;
 
-// Widening a run again is cheaper than keeping it wide, which the optimiser would do.
-__device__ inline Run repacked(Run run) {
-#pragma unroll
-    for (u32 &word : run.words)
-        word = opaque(word);
-    return run;
-}
-
 // Where a run lies in its row. At the row's end it can be empty and, unless aligned, short.
 template <bool aligned>
 struct Span {
@@ -75,6 +67,17 @@ struct Tile {
         return tile;
     }
 
+    // Widening a run again takes fewer registers than keeping it wide, which a compiler does unless
+    // the words seem to have changed. `cols` is below 2^31, so they have not.
+    __device__ Run again(int index, int turn) const {
+        Run run = runs[index];
+#pragma unroll
+        for (u32 &word : run.words)
+            if (sizeof(DTYPE_T) == 2)
+                word ^= cols >> 31 << turn;
+        return run;
+    }
+
     __device__ float sum() const {
         float sums[2] = {};
 #pragma unroll
@@ -89,7 +92,7 @@ struct Tile {
         float sums[2] = {};
 #pragma unroll
         for (int run = 0; run < count; run++) {
-            Run x = is_layer ? repacked(runs[run]) : runs[run];
+            Run x = is_layer ? again(run, 1) : runs[run];
 #pragma unroll
             for (int i = 0; i < run_length; i++) {
                 float centred = x[i] - (is_layer && span(run).has(i) ? mean : 0.0f);
