@@ -26,7 +26,7 @@ params:
   norm_run:
     values: [8, 16]
     when: is_fused
-    default: "dtype == f32 ? 8 : 16"
+    default: "dtype == f32 || cols % 16 != 0 ? 8 : 16"
     help: consecutive elements that a thread quantises together
   norm_team:
     values: [4, 8, 16, 32, 64, 128, 256, 512, 1024]
@@ -99,6 +99,9 @@ constraints:
       norm_fits ? norm_runs > norm_team * (norm_loads - 1) :
       norm_team >= 256 && norm_loads * norm_run_words == 16 && norm_runs * norm_run_words > 16384
   - prefer: norm_loads * norm_run_words <= 32
+  - prefer: norm_run == 8 || cols % 16 == 0
+  # With few rows, nothing else hides a late wait for gamma.
+  - prefer: "!norm_is_small || norm_ahead > 0 || norm_runs * norm_run_words > 8192 || !norm_fits"
   - prefer: norm_team <= max(4, next_pow2(norm_runs))
   - prefer: norm_ahead < 2 * norm_loads && norm_registers <= target.registers / norm_threads
   # A bound matters only where it takes registers away, and must leave enough.
