@@ -11,6 +11,8 @@
 #include "tests/support/background.h"
 #include "tests/support/test_templates.h"
 
+enum { ALL_TRIALS = 3 * 27 };
+
 #define THREE_SHAPES "tune " SCALE " n=4,8,12 --arch cpu --jobs 2 --trials 99 --json --db "
 
 static long count_of(const char *db, const char *rows) {
@@ -76,8 +78,9 @@ static void assert_finished_once(const char *db) {
     assert_string_equal(query(db, "PRAGMA integrity_check"), "ok\n");
     assert_int_equal(count_of(db, "winners"), 3);
     assert_int_equal(count_of(db, "trials WHERE outcome != 'ok'"), 0);
-    assert_int_equal(count_of(db, "trials WHERE samples <= 3"), 3 * 27);
-    assert_int_equal(count_of(db, "(SELECT DISTINCT problem_id, variant_id FROM trials)"), 3 * 27);
+    assert_int_equal(count_of(db, "trials WHERE samples <= 3"), ALL_TRIALS);
+    assert_int_equal(count_of(db, "(SELECT DISTINCT problem_id, variant_id FROM trials)"),
+                     ALL_TRIALS);
 }
 
 static void after_a_kill_at_any_moment_the_same_command_resumes(void **state) {
@@ -85,7 +88,7 @@ static void after_a_kill_at_any_moment_the_same_command_resumes(void **state) {
     const char *db = empty_database("killed.db"), *command = text_of(THREE_SHAPES "%s", db);
     uint64_t random = 4;
     setenv("TMPDIR", scratch_path(""), true);
-    for (long kept = 0, round = 0; kept < 3 * 27; round++) {
+    for (long kept = 0, round = 0; kept < ALL_TRIALS; round++) {
         pid_t id = start_kgen("log", command);
         long goal = kept + (round % 3 ? 1 + kg_random_below(&random, 20) : 0);
         await(count_of(db, "trials") >= goal || list_session(id, NULL, 0) == 0);
@@ -122,7 +125,7 @@ static void a_worker_that_is_killed_from_outside_costs_no_variant(void **state) 
     const char *db = empty_database("workers.db");
     pid_t id = start_kgen("log", text_of(THREE_SHAPES "%s", db)), ids[16];
     for (int round = 0; round < 3; round++) {
-        await(round == 0 ? list_session(id, NULL, 0) > 3 : count_of(db, "trials") > 20 * round);
+        await(round == 0 ? list_session(id, NULL, 0) > 3 : count_of(db, "trials") > 20L * round);
         int count = list_session(id, ids, KG_COUNT(ids));
         for (int i = 0; i < count && i < KG_COUNT(ids); i++)
             if (ids[i] != id)

@@ -150,6 +150,7 @@ static kgen_status match_pairs(const sorted *s, kg_given *given) {
 kgen_status kg_given_read(kg_arena *arena, const kg_template *t, const kg_settings *problem,
                           const char *input, const char *expected, kg_given *given) {
     sorted s;
+    *given = (kg_given){0};
     KG_TRY(sort_files(arena, t, input, expected, &s));
     for (int i = 0; i < t->tensor_count; i++) {
         KG_TRY(kg_tensor_layout(&t->tensors[i], problem->slots, &given->layouts[i]));

@@ -36,27 +36,27 @@ typedef struct {
 } kg_logbook;
 
 /* Set the first five members before, and zero the rest. */
-kgen_status kg_logbook_open(kg_logbook *logbook);
+kgen_status kg_logbook_open(kg_logbook *book);
 
 /* Enters the trials that the database has of this very problem, with the params that it fixes. */
-kgen_status kg_logbook_resume(kg_logbook *logbook);
+kgen_status kg_logbook_resume(kg_logbook *book);
 
 /* Enters the variant as failed if other shapes have shown it to be, and else sets NULL. A crash or
  * a hang there counts only if `is_optional`. */
-kgen_status kg_logbook_rule_out(kg_logbook *logbook, const kg_settings *variant, bool is_optional,
+kgen_status kg_logbook_rule_out(kg_logbook *book, const kg_settings *variant, bool is_optional,
                                 kg_trial **trial);
 
 /* Takes an attempt that has been compiled. Verifies it and, when tuning, times it, unless an
  * earlier one launches the same code in the same way. */
-kgen_status kg_logbook_try(kg_logbook *logbook, kg_attempt *attempt, kg_trial **trial);
+kgen_status kg_logbook_try(kg_logbook *book, kg_attempt *attempt, kg_trial **out);
 
-kg_trial *kg_logbook_find(const kg_logbook *logbook, const kg_point *point);
+kg_trial *kg_logbook_find(const kg_logbook *book, const kg_point *point);
 
 /* Gives a point a place in the final, unless it has failed. If untried, it counts as no trial. */
-kgen_status kg_logbook_favour(kg_logbook *logbook, const kg_point *point, kg_trial **trial);
+kgen_status kg_logbook_favour(kg_logbook *book, const kg_point *point, kg_trial **out);
 
 /* Records the final. The winner may be NULL, and need not take the stored one's place. */
-kgen_status kg_logbook_close(kg_logbook *logbook, const kg_trial *winner, kg_tally *tally);
+kgen_status kg_logbook_close(kg_logbook *book, const kg_trial *winner, kg_tally *tally);
 
 /* Whether the variant has the params that the problem fixes. */
 bool kg_has_fixed_params(const kg_template *t, const kg_settings *problem,

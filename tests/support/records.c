@@ -14,7 +14,7 @@ kg_record record_of(int n, int tile, double time_us) {
                        .compiler = "NVRTC",
                        .evidence = "measured",
                        .verified = "device",
-                       .time = {time_us, 0.5, 9}};
+                       .time = {time_us, 0.5, 9, 0}};
 }
 
 kg_db *open_db(const char *name, kg_db_mode mode) {
