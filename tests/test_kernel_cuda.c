@@ -37,7 +37,7 @@ static void compile_each(const kg_compiler *compiler, const char *arch) {
     require_compiler(compiler);
     for (int i = 0; i < KG_COUNT(names); i++) {
         kg_template *t = template_in(folder_of(i));
-        visit_each_stage(t, target_named(arch), compile_stage, (void *)compiler,
+        visit_each_stage(t, target_named(arch), ALL_STAGES, compile_stage, (void *)compiler,
                          (bool[KG_MAX_STAGES]){false});
         kg_template_free(t);
     }

@@ -68,6 +68,7 @@ static void compile_stage(void *context, const kg_unit *unit, const kg_geometry 
     assert_true(resources.resident_blocks >= (int)geometry->occupancy);
 }
 
+/* The stages that test a kernel are plain code, so the first architecture does for them. */
 static void compile_every_stage(const kg_compiler *compiler, const char *const *architectures,
                                 bool must_reach_all) {
     require_compiler(compiler);
@@ -76,7 +77,9 @@ static void compile_every_stage(const kg_compiler *compiler, const char *const *
         bool reached[KG_MAX_STAGES] = {false};
         kg_template *t = template_in(*name);
         for (const char *const *arch = architectures; *arch; arch++)
-            visit_each_stage(t, target_named(*arch), compile_stage, (void *)compiler, reached);
+            visit_each_stage(t, target_named(*arch),
+                             arch == architectures ? ALL_STAGES : KERNEL_STAGES, compile_stage,
+                             (void *)compiler, reached);
         for (int i = 0; i < t->stages.count; i++) {
             const char **list = reached[i] ? &met : &missed;
             *list = text_of("%s%s ", *list, t->stages.items[i].place);
@@ -89,8 +92,8 @@ static void compile_every_stage(const kg_compiler *compiler, const char *const *
         if (!strstr(met, text_of(" %s ", place)))
             fail_msg("no shape reaches the stage at %s", place);
     kg_template *words = template_in("tests/templates/vocabulary");
-    visit_each_stage(words, target_named(architectures[0]), compile_stage, (void *)compiler,
-                     (bool[KG_MAX_STAGES]){false});
+    visit_each_stage(words, target_named(architectures[0]), ALL_STAGES, compile_stage,
+                     (void *)compiler, (bool[KG_MAX_STAGES]){false});
     kg_template_free(words);
 }
 

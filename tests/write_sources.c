@@ -18,7 +18,7 @@ int main(int argc, char **argv) {
     for (int i = 3; i < argc; i++) {
         bool reached[KG_MAX_STAGES] = {false};
         kg_template *t = template_in(argv[i]);
-        visit_each_stage(t, target_named(argv[2]), write_stage, argv[1], reached);
+        visit_each_stage(t, target_named(argv[2]), ALL_STAGES, write_stage, argv[1], reached);
         kg_template_free(t);
     }
     return argc > 3 ? 0 : 2;

@@ -43,7 +43,7 @@ params:
   prefetch:
     values: [0, 1]
     when: target.sm >= 90
-    default: outputs <= 65536 * target.multiprocessors
+    default: 1
     help: whether x is fetched while the previous kernel ends
 
 let:

@@ -10,6 +10,7 @@ typedef struct {
     const kg_target *target;
     stage_visitor *visit;
     void *context;
+    int group_count;
     bool seen[GROUPS][KG_MAX_STAGES];
 } tour;
 
@@ -36,7 +37,7 @@ static void visit_shape(tour *w, const char *shape) {
     kg_space space;
     assert_ok(kg_problem_parse(w->t, w->target, shape, &problem));
     assert_ok(kg_variant_parse(w->t, w->target, &problem, NULL, &variant));
-    for (int group = 0; group < GROUPS; group++)
+    for (int group = 0; group < w->group_count; group++)
         visit_new_stages(w, group, &variant);
     assert_ok(kg_space_build(&test_arena, w->t, w->target, &problem, 0, &space));
     for (int i = 0; i < space.count; i++) {
@@ -45,9 +46,9 @@ static void visit_shape(tour *w, const char *shape) {
     }
 }
 
-void visit_each_stage(const kg_template *t, const kg_target *target, stage_visitor *visit,
-                      void *context, bool reached[KG_MAX_STAGES]) {
-    tour w = {t, target, visit, .context = context};
+void visit_each_stage(const kg_template *t, const kg_target *target, stage_choice choice,
+                      stage_visitor *visit, void *context, bool reached[KG_MAX_STAGES]) {
+    tour w = {t, target, visit, context, .group_count = choice == ALL_STAGES ? GROUPS : 1};
     for (int i = 0; i < t->tune_shapes.count; i++)
         visit_shape(&w, t->tune_shapes.items[i]);
     for (int i = 0; i < t->check_shapes.count; i++)
