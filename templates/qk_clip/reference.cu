@@ -26,10 +26,10 @@ struct Problem {
 
     // The power of eta that a group's row takes.
     __device__ double share(bool in_kv, i64 row) const {
+        if (KIND == KIND_MLA)
+            return row < head_dim ? (in_kv ? 1 - alpha : alpha) : (in_kv ? 0 : 1);
         i64 query_rows = heads / kv_heads * head_dim;
-        if (KIND == KIND_GQA)
-            return row < query_rows ? alpha : row < query_rows + head_dim ? 1 - alpha : 0;
-        return row < head_dim ? (in_kv ? 1 - alpha : alpha) : (in_kv ? 0 : 1);
+        return row < query_rows ? alpha : row < query_rows + head_dim ? 1 - alpha : 0;
     }
 
     // Calls visit(index, is_scaled, factor) for each element of a matrix.

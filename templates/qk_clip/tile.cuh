@@ -15,34 +15,36 @@ class Tile {
     static constexpr int loads = ITEMS / width;
     using Load = Vector<T, width>;
 
-    Load *body, held[loads];
-    T *edge, held_edge;
-    u32 vectors;
+    T *start, held_edge;
+    Load held[loads];
+    u32 size, head, vectors;
+
+    __device__ Load *vector_at(u32 index) const {
+        return reinterpret_cast<Load *>(start + head) + index;
+    }
+
+    __device__ u32 edge() const { return threadIdx.x + (threadIdx.x < head ? 0 : vectors * width); }
 
   public:
-    __device__ Tile(T *start, u32 size) {
-        u32 head = min(u32(-reinterpret_cast<size_t>(start) / sizeof(T)) % width, size);
-        body = reinterpret_cast<Load *>(start + head) + threadIdx.x;
+    __device__ Tile(T *start, u32 size) : start(start), size(size) {
+        head = min(u32(-reinterpret_cast<size_t>(start) / sizeof(T)) % width, size);
         vectors = (size - head) / width;
 #pragma unroll
-        for (int i = 0; i < loads; i++)
-            if (threadIdx.x + i * BLOCK < vectors)
-                held[i] = BYPASS ? load_once(body + i * BLOCK) : body[i * BLOCK];
-
-        u32 at = threadIdx.x < head ? threadIdx.x : threadIdx.x + vectors * width;
-        edge = at < size ? start + at : nullptr;
-        if (edge)
-            held_edge = *edge;
+        for (u32 i = 0, at = threadIdx.x; i < loads; i++, at += BLOCK)
+            if (at < vectors)
+                held[i] = BYPASS ? load_once(vector_at(at)) : *vector_at(at);
+        if (edge() < size)
+            held_edge = start[edge()];
     }
 
     __device__ void store_times(float factor) {
 #pragma unroll
-        for (int i = 0; i < loads; i++)
-            if (threadIdx.x + i * BLOCK < vectors) {
+        for (u32 i = 0, at = threadIdx.x; i < loads; i++, at += BLOCK)
+            if (at < vectors) {
                 auto scaled = [&](int j) { return to_float(held[i].items[j]) * factor; };
-                body[i * BLOCK] = bit_cast<Load>(rounded<T>(floats_from<width>(scaled)));
+                *vector_at(at) = bit_cast<Load>(rounded<T>(floats_from<width>(scaled)));
             }
-        if (edge)
-            *edge = from_float<T>(to_float(held_edge) * factor);
+        if (edge() < size)
+            start[edge()] = from_float<T>(to_float(held_edge) * factor);
     }
 };
