@@ -120,7 +120,7 @@ kgen_status kg_problem_transfer(const kg_template *t, const kg_target *to,
     *problem = *variant;
     memcpy(problem->slots, facts.slots, KG_FACT_COUNT * sizeof *facts.slots);
     for (int slot = t->options.first; slot < t->dims.end; slot++)
-        problem->given[slot] = true; /* or a default would follow the facts */
+        problem->given[slot] = !variant->inactive[slot]; /* or a default would follow the facts */
     KG_TRY(kg_problem_complete(t, problem));
     for (const kg_tensor *tensor = t->tensors; tensor < t->tensors + t->tensor_count; tensor++) {
         kg_layout here, there;
