@@ -203,6 +203,8 @@ static void what_the_formats_cannot_do_is_refused(void **state) {
     static const char *const cases[][2] = {
         {"format=fp8 rowwise=0", "nothing to write"},
         {"format=mxfp4 elem=e5m2", "'elem' applies only"},
+        {"format=mxfp4 elem=e4m3", "'elem' applies only"},
+        {"format=nvfp4 scaling=current", "'scaling' applies only"},
         {"format=mxfp8 scaling=delayed", "'scaling' applies only"},
         {"format=nvfp4 scale_round=floor", "'scale_round' applies only"},
         {"format=mxfp8 hadamard=1", "'hadamard' applies only"},

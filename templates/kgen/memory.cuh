@@ -7,6 +7,11 @@ namespace kgen {
 
 using Chunk = Vector<u32, 4>;
 
+// Whether this block may have to wait for the previous kernel, and so has time to prefetch.
+__device__ inline bool may_start_early() {
+    return blockIdx.x < 1024;
+}
+
 template <int N, typename T>
 __device__ __forceinline__ Packed<T, N> load_whole_run(const T *address) {
     Vector<Chunk, N * sizeof(T) / sizeof(Chunk)> run;
@@ -29,6 +34,17 @@ __device__ __forceinline__ Packed<T, N> load_part_of_run(const T *address, int l
             run.words[i / 2] |= (i < length ? u32(address[i].bits) : 0) << i % 2 * 16;
     }
     return run;
+}
+
+// For runs that neighbouring threads will read one after another. The arguments are load_runs's.
+template <int count, int run_bytes, typename Address, typename Length>
+__device__ __forceinline__ void prefetch_runs(Address address, Length length) {
+    if (!may_start_early() || threadIdx.x * run_bytes % 128)
+        return;
+#pragma unroll
+    for (int i = 0; i < count; i++)
+        if (length(i) > 0)
+            prefetch(address(i));
 }
 
 // Run i comes from address(i). Its elements from length(i) on are zero, and are not read. One test

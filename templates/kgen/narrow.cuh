@@ -145,7 +145,7 @@ __device__ __forceinline__ Codes<E2M1, N> encode_fp4(const Packed<T, N> &run, u3
 #else
     each_eight([&](auto x) {
         if constexpr (narrow::e2m1_uses_pairs)
-            return narrow::e2m1_in_pairs<may_overflow>(narrow::round_to_odd(x), gain);
+            return narrow::e2m1_in_pairs<may_overflow>(x, gain);
         else
             return narrow::e2m1_in_floats(x, gain);
     });

@@ -168,21 +168,34 @@ __device__ __forceinline__ Packed<T, N> rounded(const Packed<float, N> &run) {
     return narrow;
 }
 
+template <typename T, int N>
+__device__ __forceinline__ Packed<T, N> magnitudes_of(Packed<T, N> run) {
+#pragma unroll
+    for (u32 &word : run.words)
+        word = pair_magnitudes<T>(word);
+    return run;
+}
+
+template <typename T, int N>
+__device__ __forceinline__ u32 peak_of_magnitudes(const Packed<T, N> &magnitudes) {
+    u32 peaks = magnitudes.words[0];
+#pragma unroll
+    for (int i = 1; i < N / 2; i++)
+        peaks = pair_max<T>(peaks, magnitudes.words[i]);
+    return bit_cast<u32>(Packed<T, 2>{{pair_max<T>(peaks, peaks << 16)}}[1]);
+}
+
 // The largest magnitude, as the bits of a float. It is above infinity_bits if there is a NaN.
 template <typename T, int N>
 __device__ __forceinline__ u32 peak_bits(const Packed<T, N> &run) {
-    if constexpr (sizeof(T) == 4) {
+    if constexpr (sizeof(T) == 2) {
+        return peak_of_magnitudes(magnitudes_of(run));
+    } else {
         u32 peak = 0;
 #pragma unroll
         for (int i = 0; i < N; i++)
             peak = raised_peak(peak, run[i]);
         return peak;
-    } else {
-        u32 peaks = pair_magnitudes<T>(run.words[0]);
-#pragma unroll
-        for (int i = 1; i < N / 2; i++)
-            peaks = pair_max<T>(peaks, pair_magnitudes<T>(run.words[i]));
-        return bit_cast<u32>(Packed<T, 2>{{pair_max<T>(peaks, peaks << 16)}}[1]);
     }
 }
 

@@ -44,45 +44,53 @@ __device__ inline u32 pair_is_nonzero(u32 a) {
 #endif
 }
 
-// Truncates, and sets the last bit if anything was lost. Rounding that to fewer bits gives what
+template <typename T, int N>
+__device__ inline u32 truncated_pair(const Packed<T, N> &run, int pair) {
+    if constexpr (is_same<T, bf16>)
+        return run.words[pair];
+    else
+        return high_halves(bit_cast<u32>(run[2 * pair]), bit_cast<u32>(run[2 * pair + 1]));
+}
+
+// Truncated, with the last bit set if anything was lost. Rounding that to fewer bits gives what
 // rounding the original would.
 template <typename T, int N>
-__device__ __forceinline__ Packed<bf16, N> round_to_odd(const Packed<T, N> &run) {
+__device__ __forceinline__ Packed<bf16, N> magnitudes_rounded_to_odd(const Packed<T, N> &run) {
     if constexpr (is_same<T, bf16>) {
-        return run;
+        return magnitudes_of(run);
     } else {
         Packed<bf16, N> pairs;
 #pragma unroll
         for (int i = 0; i < N / 2; i++) {
-            u32 a = bit_cast<u32>(run[2 * i]), b = bit_cast<u32>(run[2 * i + 1]);
-            pairs.words[i] = high_halves(a, b) | pair_is_nonzero(low_halves(a, b));
+            u32 lost = low_halves(bit_cast<u32>(run[2 * i]), bit_cast<u32>(run[2 * i + 1]));
+            pairs.words[i] = (truncated_pair(run, i) & 0x7fff7fff) | pair_is_nonzero(lost);
         }
         return pairs;
     }
 }
 
 // As e2m1_position, in quarters from 32, where each half's low byte is the rounded code.
-template <bool may_overflow>
-__device__ inline u32 e2m1_in_pairs(const Packed<bf16, 8> &run, float gain) {
+template <bool may_overflow, typename T>
+__device__ inline u32 e2m1_in_pairs(const Packed<T, 8> &run, float gain) {
     constexpr u32 both = 0x00010001, one_half = 0x3f00 * both, thirty_two = 0x4200 * both;
     u32 gains = high_halves(bit_cast<u32>(gain), bit_cast<u32>(gain));
     u32 half = pair_fma(gains, one_half, 0);
     u32 quarter = pair_fma(half, one_half, 0);
     u32 eighth = pair_fma(quarter, one_half, 0);
-    auto magnitudes = [&](u32 pair) {
-        pair = pair_magnitudes<bf16>(pair);
-        u32 codes = pair_min(pair_fma(pair, half, thirty_two),
-                             pair_fma(pair, quarter, thirty_two + 2 * both));
-        codes = pair_min(codes, pair_fma(pair, eighth, thirty_two + 4 * both));
+    Packed<bf16, 8> magnitudes = magnitudes_rounded_to_odd(run);
+    auto two_codes = [&](int pair) {
+        u32 x = magnitudes.words[pair];
+        u32 codes =
+            pair_min(pair_fma(x, half, thirty_two), pair_fma(x, quarter, thirty_two + 2 * both));
+        codes = pair_min(codes, pair_fma(x, eighth, thirty_two + 4 * both));
         return may_overflow ? pair_min(codes, thirty_two + 7 * both) : codes;
     };
     // A byte each for elements 0, 2, 1 and 3.
-    auto four_codes = [&](u32 a, u32 b) {
-        return permute_bytes<0x6240>(magnitudes(a), magnitudes(b)) |
-               (permute_bytes<0xfbd9>(a, b) & 0x08080808);
+    auto four_codes = [&](int pair) {
+        u32 signs = permute_bytes<0xfbd9>(truncated_pair(run, pair), truncated_pair(run, pair + 1));
+        return permute_bytes<0x6240>(two_codes(pair), two_codes(pair + 1)) | (signs & 0x08080808);
     };
-    u32 first = four_codes(run.words[0], run.words[1]);
-    u32 second = four_codes(run.words[2], run.words[3]);
+    u32 first = four_codes(0), second = four_codes(2);
     return low_halves(first, second) + high_halves(first, second) * 16;
 }
 

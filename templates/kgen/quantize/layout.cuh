@@ -10,6 +10,7 @@ struct Layout {
     u8 *codes, *scales;
     u32 lines, length;
 
+    __device__ bool holds(u32 line, u32 at) const { return line < lines && at < length; }
     __device__ u32 line_bytes() const { return (length + codes_in_byte - 1) / codes_in_byte; }
     __device__ u32 blocks() const { return (length + block_size - 1) / block_size; }
 
@@ -34,7 +35,9 @@ struct Layout {
 
     // Of the elements from `at` on, as far as the line goes.
     template <int count>
-    __device__ __forceinline__ void store_codes(Vector<u32, count> words, u32 line, u32 at) const {
+    __device__ __forceinline__ void put_codes(Vector<u32, count> words, u32 line, u32 at) const {
+        if (!holds(line, at))
+            return;
         using Piece = Vector < u32, count<4 ? count : 4>;
         u32 byte = at / codes_in_byte;
         u8 *address = code_address(line, byte);
@@ -48,6 +51,22 @@ struct Layout {
             for (u32 i = 0; i < sizeof words; i++)
                 if (i < line_bytes() - byte)
                     address[i] = u8(words.items[i / 4] >> i % 4 * 8);
+        }
+    }
+
+    // Of a run of N.
+    template <int N>
+    __device__ void put_scales(u32 bytes, u32 line, u32 at) const {
+        if (is_fp8 || !holds(line, at) || at % block_size)
+            return;
+        u8 *address = scale_address(line, at / block_size);
+        bool has_two = N > block_size && at + block_size < length;
+        if (has_two && is_aligned<u16>(address)) {
+            *reinterpret_cast<u16 *>(address) = u16(bytes);
+        } else {
+            address[0] = u8(bytes);
+            if (has_two)
+                address[1] = u8(bytes >> 8);
         }
     }
 

@@ -10,14 +10,15 @@ KGEN_KERNEL quantize_measure(const DTYPE_T *x, float *amax, i64 count) {
     constexpr int in_block = KGEN_THREADS * MEASURE_LOADS * in_chunk;
     i64 first = i64(blockIdx.x) * in_block;
     int here = int(min(count - first, i64(in_block)));
+    auto place_of = [](int i) { return (i * KGEN_THREADS + int(threadIdx.x)) * in_chunk; };
+    auto address_of = [&](int i) { return x + first + place_of(i); };
+    auto left_of = [&](int i) { return here - place_of(i); };
+    prefetch_runs<MEASURE_LOADS, sizeof(Chunk)>(address_of, left_of);
     wait_for_previous_kernel();
     let_next_kernel_start();
 
     Packed<DTYPE_T, in_chunk> runs[MEASURE_LOADS];
-    auto place_of = [](int i) { return (i * KGEN_THREADS + int(threadIdx.x)) * in_chunk; };
-    load_runs(
-        runs, [&](int i) { return x + first + place_of(i); },
-        [&](int i) { return here - place_of(i); });
+    load_runs(runs, address_of, left_of);
     u32 largest = 0;
 #pragma unroll
     for (auto &run : runs)

@@ -7,6 +7,8 @@ using namespace kgen::quantize;
 
 KGEN_KERNEL quantize_measure_tiles(const bf16 *x, float *amax, float *qt_amax, int rows, int cols) {
     Tile tile(blockIdx.x, cols);
+    if (may_start_early())
+        tile.prefetch_from(x, rows, cols);
     wait_for_previous_kernel();
     let_next_kernel_start();
     tile.start_loading(x, rows, cols);

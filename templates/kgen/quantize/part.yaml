@@ -46,37 +46,47 @@ params:
   vector:
     values: [8, 16, 32]
     when: quantizes_in_stages
-    default: >
-      is_tiled ? (is_fp4 && !is_small ? 32 : 16) : is_fp4 && !is_small ? 16 : 8
+    default: "is_small ? (is_tiled ? 16 : 8) : is_tiled && is_fp4 ? 32 : 16"
     help: consecutive elements that a thread quantises together
   tile_rows:
     values: [32, 64, 128, 256]
     when: uses_tiles
-    default: "is_small || rows <= 32 ? 32 : rows <= 64 ? 64 : 128"
+    default: >
+      rows <= 32 || is_small && (rows > 64 || qt_width % 16 == 0) ? 32 :
+      rows <= 64 || format == fp8 || is_busy ? 64 : 128
   tile_cols:
     values: [32, 64, 128, 256]
     when: uses_tiles
-    default: "is_small || dtype == f32 || target.max_shared <= 65536 ? 64 : 128"
+    default: >
+      is_small ? (rows > 32 && tile_rows == 32 ? 128 : 64) :
+      tile_rows == 128 && (dtype == f32 || target.max_shared <= 65536) ? 64 : 128
   block:
     values: [64, 128, 256, 512]
     when: quantizes_in_stages
-    default: "uses_tiles ? min(256, tile_runs) : is_small ? 128 : 256"
+    default: >
+      !is_tiled ? 256 : is_small || target.wave == 64 ? min(256, tile_runs) :
+      is_busy ? 64 : format == nvfp4 ? 128 : min(format == mxfp8 ? 512 : 256, tile_runs)
     help: threads
   loads:
     values: [1, 2, 4, 8]
     when: uses_rows
-    default: "is_small ? 1 : 32 / vector"
+    default: 1
     help: vectors that a thread holds at once
   band:
     values: [1, 2, 4, 8, 16, 32]
     when: uses_tiles
-    default: "tiles_down >= 32 ? 8 : 1"
+    default: "tiles_down >= 32 && is_fp4 ? 8 : 1"
     help: tiles that consecutive blocks go down before they go across
   occupancy:
     values: [1, 2, 3, 4, 6, 8]
     when: quantizes_in_stages
     default: 1
     help: resident blocks for each multiprocessor
+  prefetch_scales:
+    values: [0, 1]
+    when: uses_tiles && format != fp8 && target.vendor != amd
+    default: "format != nvfp4 && !hadamard && !is_small"
+    help: bring scales into the cache before writing a part of their sectors
 
 let:
   is_fp4: format == mxfp4 || format == nvfp4
@@ -98,12 +108,15 @@ let:
     has_q * (rows * q_width + (format != fp8) * q_scale_lines * q_blocks) +
     colwise * (cols * qt_width + (format != fp8) * qt_scale_lines * qt_blocks)
 
+  is_busy: hadamard || stochastic # with so much arithmetic, many small blocks hide loads best
   is_tiled: colwise || block_2d
   uses_tiles: quantizes_in_stages && is_tiled
   uses_rows: quantizes_in_stages && !is_tiled
   is_small: rows * cols <= 8192 * target.multiprocessors
   tile_runs: tile_rows * tile_cols / vector
   tile_bytes: tile_rows * tile_cols * sizeof(dtype)
+  tile_scale_bytes: (format != fp8 && !shuffle_scales) * 2 * tile_rows * tile_cols / scale_span
+  tile_code_bytes: tile_rows * tile_cols >> is_fp4
   tiles_down: ceil_div(rows, tile_rows)
   tile_count: round_up(tiles_down, band) * ceil_div(cols, tile_cols)
   row_runs: "rows * round_up(cols, format == fp8 ? vector : max(vector, scale_span)) / vector"
@@ -113,12 +126,16 @@ let:
   # For the cost model: instructions for a run of one result.
   element_work: 3 + is_fp4 + 5 * hadamard + 3 * (format == nvfp4) + 10 * stochastic
   run_work: 45 + vector * element_work
+  # A line of a tile writes a few scales, which costs about as much as 8 bytes.
+  scattered_bytes: (format != fp8) * 8 * tile_count * (rowwise * tile_rows + colwise * tile_cols)
 
   check_block: "target.vendor == cpu ? 1 : 256"
   check_grid: min(ceil_div(rows * cols, 4096), 16 * target.multiprocessors)
 
 constants:
   is_flat: cols % 32 == 0 && !shuffle_scales && !shuffle_q
+  has_short_lines: colwise && rows <= tile_rows && qt_width % 16 != 0
+  tile_shared_bytes: tile_bytes + tile_scale_bytes + has_short_lines * tile_code_bytes + 48
   measure_loads: "is_small ? 1 : 8"
 
 constraints:
@@ -152,6 +169,9 @@ constraints:
   - prefer: "!uses_tiles || tile_bytes <= 65536 && thread_elements <= 128"
   - prefer: "!uses_tiles || tile_rows <= max(32, next_pow2(rows))"
   - prefer: "!uses_tiles || is_small || tile_cols >= 64 && tile_rows * tile_cols >= 8192"
+  # Otherwise a store fills only a part of each 32-byte sector.
+  - prefer: "!uses_tiles || is_small || is_fp4 || vector == 16"
+  - prefer: "!uses_tiles || is_small || tile_rows >= min(rows, 64) || format == fp8 || shuffle_qt"
   - prefer: "!uses_tiles || band == 1 || !is_small && band * 2 <= tiles_down"
   - prefer: "!uses_rows || thread_elements <= 64 && (is_small || thread_elements >= 16)"
   - prefer: "!quantizes_in_stages || is_small || block >= 2 * target.wave"
@@ -168,7 +188,7 @@ workspace:
 stages:
   - {entry: quantize_clear, source: kgen/quantize/clear.cu, when: quantizes_in_stages && has_amax,
      grid: 1, block: 1, overlap: true, args: [amax, qt_amax],
-     cost: {bytes: 8, instructions: 10}}
+     cost: {bytes: 8, waits: 0, instructions: 10}}
   - {entry: quantize_measure, source: kgen/quantize/measure.cu,
      when: quantizes_in_stages && reads_twice && !measures_tiles,
      grid: "ceil_div(source_bytes, 256 * 16 * measure_loads)", block: 256, overlap: true,
@@ -186,10 +206,10 @@ stages:
      cost: {bytes: source_bytes + quantized_bytes, waits: 1, barriers: is_delayed,
             instructions: 30 + loads * run_work}}
   - {entry: quantize_tiles, source: kgen/quantize/tiles.cu, when: uses_tiles,
-     grid: work_blocks, block: block, shared: tile_bytes, occupancy: occupancy, overlap: true,
+     grid: work_blocks, block: block, shared: tile_shared_bytes, occupancy: occupancy, overlap: true,
      args: [x, scale, rng, q, q_scale, q_factor, qt, qt_scale, qt_factor, amax, qt_amax, rows, cols],
-     cost: {bytes: source_bytes + quantized_bytes, waits: 1, barriers: 1 + is_delayed + block_2d,
-            instructions: 100 + (rowwise + colwise) * thread_elements / vector * run_work}}
+     cost: {bytes: source_bytes + quantized_bytes + scattered_bytes, waits: 1, barriers: 2 + block_2d,
+            instructions: 200 + (rowwise + colwise) * thread_elements / vector * run_work}}
 
 reference:
   check:

@@ -31,6 +31,34 @@ __device__ inline Vector<u32, count> zero_unless(bool keeps, Vector<u32, count> 
     return codes;
 }
 
+template <int N>
+struct Quantized {
+    Codes<Element, N> codes;
+    u32 scales; // a byte for each block, the first one lowest
+};
+
+// Of run / 2^shift.
+template <int shift, typename T, int N>
+__device__ __forceinline__ Quantized<N> to_mx(const Packed<T, N> &run) {
+    // The encoder makes these magnitudes anyway, and only `up` needs every bit of the peak.
+    constexpr bool in_pairs =
+        is_same<Element, E2M1> && narrow::e2m1_uses_pairs && SCALE_ROUND != SCALE_ROUND_UP;
+    u32 peak = block_peak<N>(in_pairs ? peak_of_magnitudes(narrow::magnitudes_rounded_to_odd(run))
+                                      : peak_bits(run));
+    bool is_finite = peak < infinity_bits;
+    if constexpr (shift)
+        peak = bit_cast<u32>(bit_cast<float>(peak) * power_of_two(-shift));
+    u32 exponent = mx_exponent(peak);
+    Codes<Element, N> codes;
+    if constexpr (is_same<Element, E2M1>) {
+        codes = encode_fp4<SCALE_ROUND == SCALE_ROUND_FLOOR>(run, exponent + shift);
+    } else {
+        float gain = power_of_two(127 - int(exponent));
+        codes = encode_fp8<Element, false>(floats_from<N>([&](int i) { return run[i] * gain; }));
+    }
+    return {zero_unless(is_finite, codes), is_finite ? exponent : 0xff};
+}
+
 template <Direction direction>
 struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT> {
     float scale = 1; // the tensor's S
@@ -39,65 +67,37 @@ struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT> {
     // The run starts at element `at` of the line, a multiple of N. Elements past the line's end
     // must be zero; they are not stored, and nor is a line past the last. If N is below block_size,
     // neighbouring lanes hold a block's runs in order, and every lane of the wave must call this.
+    template <typename T, int N>
+    __device__ __forceinline__ void put(const Packed<T, N> &run, u32 line, u32 at) const {
+        Quantized<N> made = quantize(run, line, at);
+        this->put_codes(made.codes, line, at);
+        this->template put_scales<N>(made.scales, line, at);
+    }
+
     // With block_2d, `tile_peaks` has the peak_bits of each block's tile.
     template <typename T, int N>
-    __device__ __forceinline__ void put(const Packed<T, N> &run, u32 line, u32 at,
-                                        const u32 *tile_peaks = nullptr) const {
+    __device__ __forceinline__ Quantized<N> quantize(const Packed<T, N> &run, u32 line, u32 at,
+                                                     const u32 *tile_peaks = nullptr) const {
         if constexpr (is_fp8) {
-            auto codes = encode_fp8<Element>(floats_from<N>([&](int i) { return run[i] * scale; }));
-            if (holds(line, at))
-                this->store_codes(codes, line, at);
+            return {encode_fp8<Element>(floats_from<N>([&](int i) { return run[i] * scale; })), 0};
         } else if constexpr (is_nvfp4 && HADAMARD && direction == colwise) {
-            put_nvfp4(nvfp4_hadamard(run), line, at, tile_peaks);
+            return to_nvfp4(nvfp4_hadamard(run), line, at, tile_peaks);
         } else if constexpr (is_nvfp4) {
-            put_nvfp4(run, line, at, tile_peaks);
+            return to_nvfp4(run, line, at, tile_peaks);
         } else if constexpr (!HADAMARD) {
-            put_mx<0>(run, line, at);
+            return to_mx<0>(run);
         } else if constexpr (sizeof(T) == 2) {
             // A quarter of such a sum is exact, so the block's scale can take that factor.
-            put_mx<2>(hadamard_sums(run), line, at);
+            return to_mx<2>(hadamard_sums(run));
         } else {
             Packed<float, N> sums = hadamard_sums(run);
-            put_mx<0>(floats_from<N>([&](int i) { return sums[i] * 0.25f; }), line, at);
-        }
-    }
-
-    __device__ bool holds(u32 line, u32 at) const {
-        return line < this->lines && at < this->length;
-    }
-
-    // Quantises run / 2^shift.
-    template <int shift, typename T, int N>
-    __device__ __forceinline__ void put_mx(const Packed<T, N> &run, u32 line, u32 at) const {
-        // The encoder would do this anyway, and only `up` needs every bit of the peak.
-        if constexpr (is_same<Element, E2M1> && narrow::e2m1_uses_pairs && !is_same<T, bf16> &&
-                      SCALE_ROUND != SCALE_ROUND_UP) {
-            put_mx<shift>(narrow::round_to_odd(run), line, at);
-        } else {
-            u32 peak = block_peak<N>(peak_bits(run));
-            bool is_finite = peak < infinity_bits;
-            if constexpr (shift)
-                peak = bit_cast<u32>(bit_cast<float>(peak) * power_of_two(-shift));
-            u32 exponent = mx_exponent(peak);
-            Codes<Element, N> codes;
-            if constexpr (is_same<Element, E2M1>) {
-                codes = encode_fp4<SCALE_ROUND == SCALE_ROUND_FLOOR>(run, exponent + shift);
-            } else {
-                float gain = power_of_two(127 - int(exponent));
-                codes = encode_fp8<Element, false>(
-                    floats_from<N>([&](int i) { return run[i] * gain; }));
-            }
-            if (!holds(line, at))
-                return;
-            this->store_codes(zero_unless(is_finite, codes), line, at);
-            if (at % block_size == 0)
-                *this->scale_address(line, at / block_size) = is_finite ? u8(exponent) : 0xff;
+            return to_mx<0>(floats_from<N>([&](int i) { return sums[i] * 0.25f; }));
         }
     }
 
     template <typename T, int N>
-    __device__ __forceinline__ void put_nvfp4(const Packed<T, N> &run, u32 line, u32 at,
-                                              const u32 *tile_peaks) const {
+    __device__ __forceinline__ Quantized<N> to_nvfp4(const Packed<T, N> &run, u32 line, u32 at,
+                                                     const u32 *tile_peaks) const {
         constexpr int held = N < block_size ? N : block_size, count = N / held;
         Vector<Codes<E2M1, held>, count> codes;
         u32 bytes = 0;
@@ -114,18 +114,7 @@ struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT> {
                                                     : encode_fp4(scaled));
             bytes |= (peak < infinity_bits ? byte : E4M3::nan) << 8 * b;
         }
-        if (!holds(line, at))
-            return;
-        this->store_codes(bit_cast<Codes<E2M1, N>>(codes), line, at);
-        u8 *address = this->scale_address(line, at / block_size);
-        bool has_two = count == 2 && at + block_size < this->length;
-        if (has_two && is_aligned<u16>(address)) {
-            *reinterpret_cast<u16 *>(address) = u16(bytes);
-        } else if (at % block_size == 0) {
-            address[0] = u8(bytes);
-            if (has_two)
-                address[1] = u8(bytes >> 8);
-        }
+        return {bit_cast<Codes<Element, N>>(codes), bytes};
     }
 
     // Each four elements of a line share 64 random bits.

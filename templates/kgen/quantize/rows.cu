@@ -19,13 +19,14 @@ KGEN_KERNEL quantize_rows(const DTYPE_T *x, const float *scale, const u64 *rng, 
     auto place_of = [&](u32 i) {
         return (skipped + i * BLOCK + threadIdx.x % BLOCK) % in_line * VECTOR;
     };
+    auto address_of = [&](u32 i) { return x + (u64(line_of(i)) * length + place_of(i)); };
+    auto left_of = [&](u32 i) { return line_of(i) < u32(lines) ? int(length - place_of(i)) : 0; };
+    prefetch_runs<LOADS, VECTOR * sizeof(DTYPE_T)>(address_of, left_of);
     wait_for_previous_kernel();
     let_next_kernel_start();
 
     Packed<DTYPE_T, VECTOR> runs[LOADS];
-    load_runs(
-        runs, [&](u32 i) { return x + (u64(line_of(i)) * length + place_of(i)); },
-        [&](u32 i) { return line_of(i) < u32(lines) ? int(length - place_of(i)) : 0; });
+    load_runs(runs, address_of, left_of);
     Result<rowwise> result = {{q, q_scale, u32(lines), length}};
     start(result, scale, amax, rng, q_factor);
 

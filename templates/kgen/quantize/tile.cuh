@@ -26,13 +26,29 @@ struct Tile {
 
     // A strip is VECTOR rows. Chunks are swapped within a row so that neither way of reading meets
     // a bank twice.
-    __device__ static Chunk *chunk_at(u32 strip, u32 row, u32 chunk) {
+    __device__ static u32 offset_of(u32 strip, u32 row, u32 chunk) {
         u32 swap = chunk / 8 % 4 ^ row % 2 * 2 ^ (strip & 1) ^ (strip & 2) * 2;
-        return &dynamic_shared<Chunk>() + (strip * VECTOR + row) * across + (chunk ^ swap % across);
+        return ((strip * VECTOR + row) * across + (chunk ^ swap % across)) * sizeof(Chunk);
+    }
+
+    __device__ static Chunk *chunk_at(u32 offset) {
+        return reinterpret_cast<Chunk *>(&dynamic_shared<u8>() + offset);
     }
 
     __device__ static T *element_at(u32 strip, u32 row, u32 column) {
-        return reinterpret_cast<T *>(chunk_at(strip, row, column / in_chunk)) + column % in_chunk;
+        Chunk *chunk = chunk_at(offset_of(strip, row, column / in_chunk));
+        return reinterpret_cast<T *>(chunk) + column % in_chunk;
+    }
+
+    __device__ void prefetch_from(const T *x, u32 rows, u32 cols) const {
+        constexpr u32 in_line = 128 / sizeof(T), lines_across = (TILE_COLS + in_line - 1) / in_line;
+#pragma unroll
+        for (u32 first = 0; first < TILE_ROWS * lines_across; first += BLOCK) {
+            u32 row = (first + thread()) / lines_across;
+            u32 column = left + thread() % lines_across * in_line;
+            if (row < TILE_ROWS && top + row < rows && column < cols)
+                prefetch(x + (u64(top + row) * cols + column));
+        }
     }
 
     // What lies outside x is zero.
@@ -43,15 +59,21 @@ struct Tile {
             u32 column = left + chunk * in_chunk;
             int rows_left = column < cols ? int(rows - top - row) : 0;
             const T *first = x + (u64(top + row) * cols + column);
-            copy_to_shared<TILE_ROWS / step>(
-                [&](u32 i) {
-                    u32 down = row | i * step;
-                    return chunk_at(down / VECTOR, down % VECTOR, chunk);
-                },
-                [&](u32 i) {
-                    return reinterpret_cast<const Chunk *>(first + u64(i * step) * cols);
-                },
-                [&](u32 i) { return int(i * step) < rows_left; });
+            u32 offset = offset_of(row / VECTOR, row % VECTOR, chunk);
+            auto to = [&](u32 i) {
+                // The swaps of two distances down combine, and what is left is a constant.
+                u32 strip = i * step / VECTOR, down = i * step % VECTOR;
+                u32 swap = offset_of(strip, down, 0) % (across * sizeof(Chunk));
+                return chunk_at(offset ^ swap) + i * step * across;
+            };
+            auto from = [&](u32 i) {
+                return reinterpret_cast<const Chunk *>(first + u64(i * step) * cols);
+            };
+            if (top + TILE_ROWS <= rows && left + TILE_COLS <= cols)
+                copy_to_shared<TILE_ROWS / step>(to, from, [](u32) { return true; });
+            else
+                copy_to_shared<TILE_ROWS / step>(to, from,
+                                                 [&](u32 i) { return int(i * step) < rows_left; });
             return;
         }
 #pragma unroll 4
@@ -76,10 +98,11 @@ struct Tile {
 #pragma unroll 1
         for (u32 i = 0; i < runs / BLOCK; i++) {
             u32 row = thread() / in_row + i * (BLOCK / in_row), place = thread() % in_row;
+            u32 first = offset_of(row / VECTOR, row % VECTOR, place * chunks);
             Vector<Chunk, chunks> run;
 #pragma unroll
             for (u32 j = 0; j < chunks; j++)
-                run.items[j] = *chunk_at(row / VECTOR, row % VECTOR, place * chunks + j);
+                run.items[j] = *chunk_at(first ^ j * sizeof(Chunk));
             visit(bit_cast<Run>(run), row, place * VECTOR);
         }
     }

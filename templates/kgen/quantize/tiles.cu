@@ -1,6 +1,6 @@
 // Either result or both, from one read of x through shared memory.
 #include "kgen/quantize/start.cuh"
-#include "kgen/quantize/tile.cuh"
+#include "kgen/quantize/tile_scales.cuh"
 
 using namespace kgen;
 using namespace kgen::quantize;
@@ -35,23 +35,58 @@ struct Squares {
     }
 };
 
+// Where a tile holds whole lines of qt, they are neighbours in memory. If they are ragged, they are
+// put together here, and go out in chunks.
+struct ShortLines {
+    alignas(16) u8 bytes[HAS_SHORT_LINES ? TILE_COLS * TILE_ROWS / codes_in_byte : 16];
+
+    __device__ Layout<false> layout(u32 length) { return {bytes, nullptr, TILE_COLS, length}; }
+
+    __device__ void store(const Result<colwise> &result, u32 first_line) const {
+        u32 count = min(result.lines - first_line, u32(TILE_COLS)) * result.line_bytes();
+        u8 *to = result.code_address(first_line, 0);
+        u32 chunks = is_aligned<Chunk>(to) ? count / sizeof(Chunk) : 0;
+#pragma unroll 1
+        for (u32 i = threadIdx.x; i < chunks; i += BLOCK)
+            reinterpret_cast<Chunk *>(to)[i] = reinterpret_cast<const Chunk *>(bytes)[i];
+#pragma unroll 1
+        for (u32 i = chunks * sizeof(Chunk) + threadIdx.x; i < count; i += BLOCK)
+            to[i] = bytes[i];
+    }
+};
+
+struct Shared {
+    DTYPE_T tile[TILE_ROWS * TILE_COLS];
+    TileScales<TILE_ROWS, TILE_COLS> of_rows;
+    TileScales<TILE_COLS, TILE_ROWS> of_columns;
+    ShortLines short_lines;
+};
+
 KGEN_KERNEL quantize_tiles(const DTYPE_T *x, const float *scale, const u64 *rng, u8 *q, u8 *q_scale,
                            float *q_factor, u8 *qt, u8 *qt_scale, float *qt_factor, float *amax,
                            const float *qt_amax, int rows, int cols) {
     __shared__ Squares squares;
+    static_assert(sizeof(Shared) <= TILE_SHARED_BYTES, "part.yaml must give it room");
+    Shared &shared = dynamic_shared<Shared>();
+    Result<rowwise> along = {{q, q_scale, u32(rows), u32(cols)}};
+    Result<colwise> down = {{qt, qt_scale, u32(cols), u32(rows)}};
     Tile tile(block_in_order(), cols);
+    if (may_start_early())
+        tile.prefetch_from(x, rows, cols);
     if (BLOCK_2D)
         squares.clear();
     wait_for_previous_kernel();
     let_next_kernel_start();
-    tile.start_loading(x, rows, cols);
 
-    Result<rowwise> along = {{q, q_scale, u32(rows), u32(cols)}};
-    Result<colwise> down = {{qt, qt_scale, u32(cols), u32(rows)}};
-    if (ROWWISE)
+    tile.start_loading(x, rows, cols);
+    if constexpr (ROWWISE) {
+        prefetch_scales<TILE_ROWS>(along, tile.top, tile.left);
         start(along, scale, amax, rng, q_factor);
-    if (COLWISE)
+    }
+    if constexpr (COLWISE) {
+        prefetch_scales<TILE_COLS>(down, tile.left, tile.top);
         start(down, scale, HADAMARD ? qt_amax : amax, rng, qt_factor);
+    }
     tile.finish_loading();
     if (BLOCK_2D)
         squares.measure();
@@ -61,14 +96,30 @@ KGEN_KERNEL quantize_tiles(const DTYPE_T *x, const float *scale, const u64 *rng,
         tile.for_each_in_columns([&](Tile::Run run, u32 row, u32 column) {
             if (is_delayed)
                 largest = max(largest, amax_bits(run));
-            down.put(run, tile.left + column, tile.top + row,
-                     squares.under_run<colwise>(row, column).items);
+            auto made = down.quantize(run, tile.left + column, tile.top + row,
+                                      squares.under_run<colwise>(row, column).items);
+            if constexpr (HAS_SHORT_LINES)
+                shared.short_lines.layout(rows).put_codes(made.codes, column, tile.top + row);
+            else
+                down.put_codes(made.codes, tile.left + column, tile.top + row);
+            shared.of_columns.put(down, made.scales, tile.left, tile.top, column, row);
         });
     if constexpr (ROWWISE)
         tile.for_each_in_rows([&](Tile::Run run, u32 row, u32 column) {
-            along.put(run, tile.top + row, tile.left + column,
-                      squares.under_run<rowwise>(row, column).items);
+            auto made = along.quantize(run, tile.top + row, tile.left + column,
+                                       squares.under_run<rowwise>(row, column).items);
+            along.put_codes(made.codes, tile.top + row, tile.left + column);
+            shared.of_rows.put(along, made.scales, tile.top, tile.left, row, column);
         });
+
+    if (gathers_scales || HAS_SHORT_LINES)
+        __syncthreads();
+    if (gathers_scales && ROWWISE)
+        shared.of_rows.store(along, tile.top, tile.left);
+    if (gathers_scales && COLWISE)
+        shared.of_columns.store(down, tile.left, tile.top);
+    if (HAS_SHORT_LINES && tile.top == 0)
+        shared.short_lines.store(down, tile.left);
     if constexpr (is_delayed)
         raise_amax(amax, largest);
 }
