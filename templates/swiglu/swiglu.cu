@@ -74,7 +74,7 @@ struct Tile {
 #pragma unroll
         for (int i = 0; i < count; i++) {
             gates[i] = gate_of(min(first + i * BLOCK * width, size - width));
-            if (PREFETCH)
+            if (PREFETCH && width == VECTOR)
                 Inputs<width>::prefetch_from(gates[i], inter);
         }
         wait_for_previous_kernel();
