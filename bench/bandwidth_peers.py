@@ -32,20 +32,18 @@ def as_float(bits: torch.Tensor) -> torch.Tensor:
 
 
 def e2m1(x: torch.Tensor) -> torch.Tensor:
-    """Integer tricks, which compile to far less than a chain of comparisons."""
-    size = x.abs().clamp(max=6)
-    bits = as_bits(size)
-    normal = ((bits + 0x1FFFFF + ((bits >> 22) & 1)) >> 22) - 252
-    small = as_bits(size + 2.0**22) & 3
-    return torch.where(size < 1, small, normal) | ((as_bits(x) >> 28) & 8)
+    """Of magnitudes below 7. Times 2^-126, a float's leading bits are the code. That compiles to
+    far less than a chain of comparisons."""
+    bits = as_bits(x.abs() * 2.0**-126)
+    return ((bits + 0x1FFFFF + ((bits >> 22) & 1)) >> 22) | ((as_bits(x) >> 28) & 8)
 
 
 def mxfp4_lines(x: torch.Tensor, lines: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Taking pairs as words lets the scales and the packing fuse into one kernel."""
     pairs = as_bits(x).view(lines, -1, 16)
     low, high = as_float(pairs << 16), as_float(pairs & -0x10000)
-    peak = torch.maximum(low.abs(), high.abs()).amax(-1, keepdim=True)
-    exponent = (((as_bits(peak) + 0x200000) >> 23) - 2).clamp(min=0)
+    peak = torch.maximum(as_bits(low.abs()), as_bits(high.abs())).amax(-1, keepdim=True)
+    exponent = (((peak + 0x200000) >> 23) - 2).clamp(min=0)
     gain = as_float((254 - exponent) << 23)
     codes = e2m1(low * gain) | (e2m1(high * gain) << 4)
     return codes.to(torch.uint8).flatten(1), exponent.to(torch.uint8).flatten(1)
