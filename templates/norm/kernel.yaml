@@ -91,6 +91,7 @@ let:
 
 constants:
   norm_run_length: norm_run_elements
+  norm_is_fused: is_fused
   norm_row_fits: norm_fits
   norm_loads_inside: min(norm_loads, norm_runs / norm_team)
 

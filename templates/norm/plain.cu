@@ -11,7 +11,7 @@ __device__ inline void store(DTYPE_T *line, Span<false> span, Run run) {
 #pragma unroll
     for (int i = 0; i < run_length; i++)
         if (span.has(i))
-            address[i] = bit_cast<Vector<DTYPE_T, run_length>>(run).items[i];
+            address[i * element_step<false>] = bit_cast<Vector<DTYPE_T, run_length>>(run).items[i];
 }
 
 KGEN_KERNEL norm_plain(const DTYPE_T *x, const DTYPE_T *gamma, const DTYPE_T *beta, float *mean,

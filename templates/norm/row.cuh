@@ -27,11 +27,17 @@ template <typename Sum, typename Squares>
 __device__ __forceinline__ Statistics measure(const Problem &p, Sum sum, Squares squares) {
     float share = quick_divide(1, float(p.cols));
     float mean = is_layer ? team_sum<0>(sum()) / float(p.cols) : 0.0f;
-    return {mean, rsqrtf(fmaf(team_sum<1>(squares(mean)), share, p.eps))};
+    Statistics row = {mean, rsqrtf(fmaf(team_sum<1>(squares(mean)), share, p.eps))};
+    if (team_member() == 0 && team_row() < p.rows) {
+        p.rstd[team_row()] = row.rstd;
+        if (is_layer)
+            p.mean[team_row()] = row.mean;
+    }
+    return row;
 }
 
 template <typename Start, typename Put>
-__device__ __forceinline__ Statistics normalize_held(const Problem &p, Start start, Put put) {
+__device__ __forceinline__ void normalize_held(const Problem &p, Start start, Put put) {
     const DTYPE_T *line = p.line();
     start();
     auto x = Tile<true, NORM_LOADS, NORM_LOADS_INSIDE>::load<true>(line, 0, p.cols);
@@ -52,12 +58,11 @@ __device__ __forceinline__ Statistics normalize_held(const Problem &p, Start sta
             load_weights(run + NORM_AHEAD);
         put(x.span(run), run_of_y(x.span(run), x.again(run, 0), row, gamma[run], beta[run]));
     }
-    return row;
 }
 
 // Reads the row for each sum and once more for y. After the first time, a cache has most of it.
 template <typename Piece, typename Start, typename Put>
-__device__ __forceinline__ Statistics normalize_looping(const Problem &p, Start start, Put put) {
+__device__ __forceinline__ void normalize_looping(const Problem &p, Start start, Put put) {
     start();
     auto total = [&](auto of_piece) {
         double sum = 0;
@@ -79,7 +84,6 @@ __device__ __forceinline__ Statistics normalize_looping(const Problem &p, Start 
                                is_layer ? span.load(p.beta) : Run{}));
         }
     }
-    return row;
 }
 
 // The L2 is coherent, so it can be filled while the previous kernel still runs.
@@ -110,17 +114,11 @@ __device__ __forceinline__ void normalize(const Problem &p, bool output_is_align
         let_next_kernel_start();
         prepare();
     };
-    Statistics row;
     if (p.cols % run_length != 0 || (u64(p.x) | u64(p.gamma) | u64(p.beta)) % sizeof(Chunk) != 0 ||
         !output_is_aligned)
-        row = normalize_looping<Tile<false, 1>>(p, start, put);
+        normalize_looping<Tile<false, 1>>(p, start, put);
     else if constexpr (NORM_ROW_FITS)
-        row = normalize_held(p, start, put);
+        normalize_held(p, start, put);
     else
-        row = normalize_looping<Tile<true, NORM_LOADS>>(p, start, put);
-    if (team_member() == 0 && team_row() < p.rows) {
-        p.rstd[team_row()] = row.rstd;
-        if (is_layer)
-            p.mean[team_row()] = row.mean;
-    }
+        normalize_looping<Tile<true, NORM_LOADS>>(p, start, put);
 }

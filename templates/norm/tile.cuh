@@ -10,6 +10,11 @@ constexpr int run_length = NORM_RUN_LENGTH;
 using Run = Packed<DTYPE_T, run_length>;
 using Chunks = Vector<Chunk, sizeof(Run) / sizeof(Chunk)>;
 
+// Elements that are moved one by one lie a team's width apart, so that neighbouring lanes touch
+// neighbouring addresses. But the quantiser needs them together.
+template <bool aligned>
+constexpr u32 element_step = aligned || NORM_IS_FUSED ? 1 : team_size;
+
 // Where a run lies in its row. At the row's end it can be empty and, unless aligned, short.
 template <bool aligned>
 struct Span {
@@ -17,7 +22,7 @@ struct Span {
     bool is_inside;
 
     __device__ bool has(int i) const {
-        return is_inside || first + offset + (aligned ? 0 : i) < cols;
+        return is_inside || first + offset + (aligned ? 0 : i * element_step<false>) < cols;
     }
 
     // What lies past the end reads as zero.
@@ -37,7 +42,7 @@ struct Span {
 #pragma unroll
             for (int i = 0; i < run_length; i++)
                 if (has(i))
-                    elements.items[i] = address[i];
+                    elements.items[i] = address[i * element_step<false>];
             return bit_cast<Run>(elements);
         }
     }
@@ -59,7 +64,7 @@ struct Tile {
     template <bool once = false>
     __device__ static Tile load(const DTYPE_T *line, u32 start, u32 cols) {
         Tile tile;
-        tile.first = start + team_member() * run_length;
+        tile.first = start + team_member() * (element_step<aligned> == 1 ? run_length : 1);
         tile.cols = cols;
 #pragma unroll
         for (int run = 0; run < count; run++)
@@ -73,7 +78,7 @@ struct Tile {
         Run run = runs[index];
 #pragma unroll
         for (u32 &word : run.words)
-            if (sizeof(DTYPE_T) == 2)
+            if (sizeof(DTYPE_T) == 2 && (is_layer || sizeof runs > 64))
                 word ^= cols >> 31 << turn;
         return run;
     }
