@@ -5,12 +5,13 @@
 
 namespace kgen::quantize {
 
-template <bool shuffles_codes>
+// With `fits`, every run that is put lies inside the result, and lines are whole chunks.
+template <bool shuffles_codes, bool fits = false>
 struct Layout {
     u8 *codes, *scales;
     u32 lines, length;
 
-    __device__ bool holds(u32 line, u32 at) const { return line < lines && at < length; }
+    __device__ bool holds(u32 line, u32 at) const { return fits || (line < lines && at < length); }
     __device__ u32 line_bytes() const { return (length + codes_in_byte - 1) / codes_in_byte; }
     __device__ u32 blocks() const { return (length + block_size - 1) / block_size; }
 
@@ -41,7 +42,8 @@ struct Layout {
         using Piece = Vector < u32, count<4 ? count : 4>;
         u32 byte = at / codes_in_byte;
         u8 *address = code_address(line, byte);
-        if (is_aligned<Piece>(address) && byte + sizeof words <= line_bytes()) {
+        if (fits ? is_aligned<Piece>(codes)
+                 : is_aligned<Piece>(address) && byte + sizeof words <= line_bytes()) {
             auto pieces = bit_cast<Vector<Piece, sizeof words / sizeof(Piece)>>(words);
 #pragma unroll
             for (u32 i = 0; i < sizeof words / sizeof(Piece); i++)
@@ -49,7 +51,7 @@ struct Layout {
         } else {
 #pragma unroll
             for (u32 i = 0; i < sizeof words; i++)
-                if (i < line_bytes() - byte)
+                if (fits || i < line_bytes() - byte)
                     address[i] = u8(words.items[i / 4] >> i % 4 * 8);
         }
     }

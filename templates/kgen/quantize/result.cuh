@@ -59,8 +59,8 @@ __device__ __forceinline__ Quantized<N> to_mx(const Packed<T, N> &run) {
     return {zero_unless(is_finite, codes), is_finite ? exponent : 0xff};
 }
 
-template <Direction direction>
-struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT> {
+template <Direction direction, bool fits = false>
+struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT, fits> {
     float scale = 1; // the tensor's S
     u64 seed = 0;    // for stochastic rounding
 

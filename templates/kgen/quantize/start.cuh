@@ -6,8 +6,8 @@
 namespace kgen::quantize {
 
 // Gives a result its S and its seed, and writes its factor.
-template <Direction direction>
-__device__ inline void start(Result<direction> &result, const float *scale, const float *amax,
+template <Direction direction, bool fits>
+__device__ inline void start(Result<direction, fits> &result, const float *scale, const float *amax,
                              const u64 *rng, float *factor) {
     if constexpr (!is_mx) {
         result.scale = is_delayed ? *scale : tensor_scale(*amax);

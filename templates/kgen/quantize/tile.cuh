@@ -53,7 +53,7 @@ struct Tile {
 
     // What lies outside x is zero.
     __device__ void start_loading(const T *x, u32 rows, u32 cols) const {
-        if (is_aligned<Chunk>(x) && cols % in_chunk == 0) {
+        if (is_aligned<Chunk>(x) && (TILES_FIT || cols % in_chunk == 0)) {
             constexpr u32 step = BLOCK / across;
             u32 row = thread() / across, chunk = thread() % across;
             u32 column = left + chunk * in_chunk;
@@ -69,7 +69,7 @@ struct Tile {
             auto from = [&](u32 i) {
                 return reinterpret_cast<const Chunk *>(first + u64(i * step) * cols);
             };
-            if (top + TILE_ROWS <= rows && left + TILE_COLS <= cols)
+            if (TILES_FIT || (top + TILE_ROWS <= rows && left + TILE_COLS <= cols))
                 copy_to_shared<TILE_ROWS / step>(to, from, [](u32) { return true; });
             else
                 copy_to_shared<TILE_ROWS / step>(to, from,

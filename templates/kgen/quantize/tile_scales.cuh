@@ -6,10 +6,14 @@
 
 namespace kgen::quantize {
 
+template <Direction direction>
+using TiledResult = Result<direction, TILES_FIT>;
+
 // Writing part of a sector is slow unless the cache has it. So the tile where a sector's blocks
 // start asks for it.
 template <u32 lines, Direction direction>
-__device__ inline void prefetch_scales(const Result<direction> &result, u32 first_line, u32 start) {
+__device__ inline void prefetch_scales(const TiledResult<direction> &result, u32 first_line,
+                                       u32 start) {
     if (!PREFETCH_SCALES || start % ((SHUFFLE_SCALES ? 8 : 32) * block_size))
         return;
 #pragma unroll
@@ -35,7 +39,7 @@ struct TileScales {
 
     // `line` and `at` are within the tile, which starts at `first_line` and `start`.
     template <Direction direction>
-    __device__ void put(const Result<direction> &result, u32 scales, u32 first_line, u32 start,
+    __device__ void put(const TiledResult<direction> &result, u32 scales, u32 first_line, u32 start,
                         u32 line, u32 at) {
         if constexpr (!gathers_scales)
             result.template put_scales<VECTOR>(scales, first_line + line, start + at);
@@ -46,15 +50,15 @@ struct TileScales {
     }
 
     template <Direction direction>
-    __device__ void store(const Result<direction> &result, u32 first_line, u32 start) const {
+    __device__ void store(const TiledResult<direction> &result, u32 first_line, u32 start) const {
 #pragma unroll
         for (u32 first = 0; first < sizeof bytes / piece; first += BLOCK) {
             u32 i = (first + Tile::thread()) * piece;
             u32 line = first_line + i / width, block = start / block_size + i % width;
-            if (i >= sizeof bytes || line >= result.lines)
+            if (i >= sizeof bytes || !result.holds(line, 0))
                 continue;
             u8 *to = result.scale_address(line, block);
-            if (is_aligned<Piece>(to) && block + piece <= result.blocks()) {
+            if (is_aligned<Piece>(to) && (TILES_FIT || block + piece <= result.blocks())) {
                 *reinterpret_cast<Piece *>(to) = *reinterpret_cast<const Piece *>(bytes + i);
                 continue;
             }

@@ -42,7 +42,7 @@ struct ShortLines {
 
     __device__ Layout<false> layout(u32 length) { return {bytes, nullptr, TILE_COLS, length}; }
 
-    __device__ void store(const Result<colwise> &result, u32 first_line) const {
+    __device__ void store(const TiledResult<colwise> &result, u32 first_line) const {
         u32 count = min(result.lines - first_line, u32(TILE_COLS)) * result.line_bytes();
         u8 *to = result.code_address(first_line, 0);
         u32 chunks = is_aligned<Chunk>(to) ? count / sizeof(Chunk) : 0;
@@ -68,8 +68,8 @@ KGEN_KERNEL quantize_tiles(const DTYPE_T *x, const float *scale, const u64 *rng,
     __shared__ Squares squares;
     static_assert(sizeof(Shared) <= TILE_SHARED_BYTES, "part.yaml must give it room");
     Shared &shared = dynamic_shared<Shared>();
-    Result<rowwise> along = {{q, q_scale, u32(rows), u32(cols)}};
-    Result<colwise> down = {{qt, qt_scale, u32(cols), u32(rows)}};
+    TiledResult<rowwise> along = {{q, q_scale, u32(rows), u32(cols)}};
+    TiledResult<colwise> down = {{qt, qt_scale, u32(cols), u32(rows)}};
     Tile tile(block_in_order(), cols);
     if (may_start_early())
         tile.prefetch_from(x, rows, cols);
