@@ -51,7 +51,8 @@ static const char *options_of(const build *b) {
     return text_of("dtype=%s %s", b->dtype->name, quantizing_options(&b->how));
 }
 
-/* The first are 1 by 1, and longer or wider than 65535, as far as the options allow. */
+/* The first are 1 by 1, and longer or wider than 65535, as far as the options allow. Any tile fits
+ * the next four. */
 static void draw_shape(const quantizing *how, int round, uint64_t *seed, int64_t dims[2]) {
     bool shuffles = how->shuffle_q || how->shuffle_qt;
     int step = shuffles ? 64 : how->hadamard ? 16 : round % 3 ? 1 : 32;
@@ -59,6 +60,8 @@ static void draw_shape(const quantizing *how, int round, uint64_t *seed, int64_t
         int size = 1 + kg_random_below(seed, 600 >> kg_random_below(seed, 5));
         if (round < 3)
             size = round == i + 1 && !how->hadamard && !how->colwise ? 65537 : 1;
+        else if (round < 7)
+            size = 256;
         dims[i] = (int64_t)((size + step - 1) / step) * step;
     }
 }

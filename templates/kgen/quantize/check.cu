@@ -162,7 +162,7 @@ __device__ int check_codes(const View &view, i64 line, i64 block, float scale, c
     i64 width = (view.length + in_byte - 1) / in_byte;
     for (int i = 0; i < span && block * span + i < view.length; i += in_byte) {
         i64 c = (block * span + i) / in_byte, at = line * width + c;
-        if (view.transposed ? SHUFFLE_QT : SHUFFLE_Q)
+        if ((SHUFFLE_QT && view.transposed) || (SHUFFLE_Q && !view.transposed))
             at = line / 16 * 16 * width + c / 16 * 256 + line % 16 * 16 + c % 16;
         expect(faults, view.codes[at] == (four_bits ? code(i) + 16 * code(i + 1) : code(i)),
                view.transposed ? "a byte of qt is wrong" : "a byte of q is wrong", at);

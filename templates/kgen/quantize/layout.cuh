@@ -40,13 +40,14 @@ struct Layout {
         if (!holds(line, at))
             return;
         using Piece = Vector < u32, count<4 ? count : 4>;
+        constexpr u32 piece_count = (count + 3) / 4;
         u32 byte = at / codes_in_byte;
         u8 *address = code_address(line, byte);
         if (fits ? is_aligned<Piece>(codes)
                  : is_aligned<Piece>(address) && byte + sizeof words <= line_bytes()) {
-            auto pieces = bit_cast<Vector<Piece, sizeof words / sizeof(Piece)>>(words);
+            auto pieces = bit_cast<Vector<Piece, piece_count>>(words);
 #pragma unroll
-            for (u32 i = 0; i < sizeof words / sizeof(Piece); i++)
+            for (u32 i = 0; i < piece_count; i++)
                 reinterpret_cast<Piece *>(address)[i] = pieces.items[i];
         } else {
 #pragma unroll

@@ -38,7 +38,8 @@ tensors:
   q_scale: {dtype: u8, shape: [q_scale_lines, q_blocks], role: out, when: has_q && format != fp8}
   q_factor: {dtype: f32, shape: 1, role: out, when: has_q && has_amax}
   qt: {dtype: u8, shape: [cols, qt_width], role: out, when: colwise}
-  qt_scale: {dtype: u8, shape: [qt_scale_lines, qt_blocks], role: out, when: colwise && format != fp8}
+  qt_scale: {dtype: u8, shape: [qt_scale_lines, qt_blocks], role: out,
+             when: colwise && format != fp8}
   qt_factor: {dtype: f32, shape: 1, role: out, when: colwise && has_amax}
   amax: {dtype: f32, shape: 1, role: out, when: has_amax, help: skipping NaN}
 
@@ -207,12 +208,16 @@ stages:
      cost: {bytes: source_bytes + quantized_bytes, waits: 1, barriers: is_delayed,
             instructions: 30 + loads * run_work}}
   - {entry: quantize_tiles, source: kgen/quantize/tiles.cu, when: uses_tiles,
-     grid: work_blocks, block: block, shared: tile_shared_bytes, occupancy: occupancy, overlap: true,
-     args: [x, scale, rng, q, q_scale, q_factor, qt, qt_scale, qt_factor, amax, qt_amax, rows, cols],
-     cost: {bytes: source_bytes + quantized_bytes + scattered_bytes, waits: 1, barriers: 2 + block_2d,
+     grid: work_blocks, block: block, shared: tile_shared_bytes, occupancy: occupancy,
+     overlap: true,
+     args: [x, scale, rng, q, q_scale, q_factor, qt, qt_scale, qt_factor, amax, qt_amax,
+            rows, cols],
+     cost: {bytes: source_bytes + quantized_bytes + scattered_bytes, waits: 1,
+            barriers: 2 + block_2d,
             instructions: 200 + (rowwise + colwise) * thread_elements / vector * run_work}}
 
 reference:
+  # Three passes of one kernel: clear the true amax, find it, and check every byte.
   check:
     - {entry: quantize_check, source: kgen/quantize/check.cu, when: has_amax,
        grid: 1, block: check_block,

@@ -1,8 +1,8 @@
 // Quantises and stores runs: 8, 16 or 32 consecutive elements of a line, held by one thread.
 //
-//     Result<rowwise> result = {{q, q_scale, rows, cols}, S};   // MX formats have no S
+//     Result<rowwise> result = {{q, q_scale, rows, cols}};
+//     start(result, scale, amax, rng, q_factor);   // from start.cuh
 //     result.put(run, row, column);
-//     result.clear_padding();
 #pragma once
 
 #include "kgen/quantize/hadamard.cuh"
@@ -12,6 +12,8 @@
 namespace kgen::quantize {
 
 enum Direction { rowwise, colwise };
+
+constexpr bool shuffles_codes[] = {SHUFFLE_Q, SHUFFLE_QT};
 
 // The largest of `peak` among the neighbouring lanes whose runs of N make a block.
 template <int N>
@@ -60,7 +62,7 @@ __device__ __forceinline__ Quantized<N> to_mx(const Packed<T, N> &run) {
 }
 
 template <Direction direction, bool fits = false>
-struct Result : Layout<direction == rowwise ? SHUFFLE_Q : SHUFFLE_QT, fits> {
+struct Result : Layout<shuffles_codes[direction], fits> {
     float scale = 1; // the tensor's S
     u64 seed = 0;    // for stochastic rounding
 
