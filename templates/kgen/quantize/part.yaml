@@ -137,7 +137,7 @@ constants:
   is_flat: cols % 32 == 0 && !shuffle_scales && !shuffle_q
   tiles_fit: rows % (tile_rows * band) == 0 && cols % tile_cols == 0
   has_short_lines: colwise && rows <= tile_rows && qt_width % 16 != 0
-  tile_shared_bytes: tile_bytes + tile_scale_bytes + has_short_lines * tile_code_bytes + 48
+  tile_shared_bytes: tile_bytes + tile_scale_bytes + has_short_lines * tile_code_bytes + 32
   measure_loads: "is_small ? 1 : 8"
 
 constraints:

@@ -38,7 +38,7 @@ struct Squares {
 // Where a tile holds whole lines of qt, they are neighbours in memory. If they are ragged, they are
 // put together here, and go out in chunks.
 struct ShortLines {
-    alignas(16) u8 bytes[HAS_SHORT_LINES ? TILE_COLS * TILE_ROWS / codes_in_byte : 16];
+    alignas(16) u8 bytes[TILE_COLS * TILE_ROWS / codes_in_byte];
 
     __device__ Layout<false> layout(u32 length) { return {bytes, nullptr, TILE_COLS, length}; }
 
@@ -59,14 +59,15 @@ struct Shared {
     DTYPE_T tile[TILE_ROWS * TILE_COLS];
     TileScales<TILE_ROWS, TILE_COLS> of_rows;
     TileScales<TILE_COLS, TILE_ROWS> of_columns;
-    ShortLines short_lines;
+    ShortLines short_lines; // has room only if it is used
 };
+
+static_assert(sizeof(Shared) - (HAS_SHORT_LINES ? 0 : sizeof(ShortLines)) <= TILE_SHARED_BYTES);
 
 KGEN_KERNEL quantize_tiles(const DTYPE_T *x, const float *scale, const u64 *rng, u8 *q, u8 *q_scale,
                            float *q_factor, u8 *qt, u8 *qt_scale, float *qt_factor, float *amax,
                            const float *qt_amax, int rows, int cols) {
     __shared__ Squares squares;
-    static_assert(sizeof(Shared) <= TILE_SHARED_BYTES, "part.yaml must give it room");
     Shared &shared = dynamic_shared<Shared>();
     TiledResult<rowwise> along = {{q, q_scale, u32(rows), u32(cols)}};
     TiledResult<colwise> down = {{qt, qt_scale, u32(cols), u32(rows)}};
