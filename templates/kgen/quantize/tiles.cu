@@ -46,12 +46,14 @@ struct ShortLines {
         u32 count = min(result.lines - first_line, u32(TILE_COLS)) * result.line_bytes();
         u8 *to = result.code_address(first_line, 0);
         u32 chunks = is_aligned<Chunk>(to) ? count / sizeof(Chunk) : 0;
+        // NOLINTBEGIN(clang-analyzer-security.ArrayBound): a line has at most TILE_ROWS codes
 #pragma unroll 1
         for (u32 i = threadIdx.x; i < chunks; i += BLOCK)
             reinterpret_cast<Chunk *>(to)[i] = reinterpret_cast<const Chunk *>(bytes)[i];
 #pragma unroll 1
         for (u32 i = chunks * sizeof(Chunk) + threadIdx.x; i < count; i += BLOCK)
             to[i] = bytes[i];
+        // NOLINTEND(clang-analyzer-security.ArrayBound)
     }
 };
 
