@@ -126,7 +126,8 @@ stages:
      cost: {bytes: norm_read_bytes + source_bytes, waits: norm_waits, barriers: norm_barriers,
             instructions: norm_work}}
   - {entry: quantize_clear, source: kgen/quantize/clear.cu, when: is_fused && has_amax,
-     grid: 1, block: 1, overlap: true, args: [amax, qt_amax], cost: {bytes: 8, instructions: 10}}
+     grid: 1, block: 1, overlap: true, args: [amax, qt_amax],
+     cost: {bytes: 8, waits: 0, instructions: 10}}
   - {entry: norm_fused, source: fused.cu, when: is_fused,
      grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy, overlap: true,
      args: [x, gamma, beta, mean, rstd, scale, q, q_scale, q_factor, amax, rows, cols, eps],
