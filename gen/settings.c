@@ -173,14 +173,14 @@ kgen_status kg_settings_set(const kg_template *t, const char *name, const char *
     return assign(t, name, value, kg_argument_slots(t), seen, s);
 }
 
-/* An inactive param is pinned to its first value, and an inactive option to its default. A word
- * given for such an option is refused even so: unlike a 0, it asks for something. */
+/* An inactive param is pinned to its first value, which a caller may spell out. An inactive option
+ * is pinned to its default, and to give it at all is a mistake. */
 static kgen_status pin_inactive(const kg_template *t, int slot, kg_settings *s) {
     const kg_variable *v = &t->variables[slot];
     int64_t pinned;
     KG_TRY(kg_expr_eval_or(slot < t->params.first ? v->fallback : NULL, s->slots, v->values[0],
                            &pinned));
-    if (s->given[slot] && (s->slots[slot] != pinned || (slot < t->params.first && v->is_word)))
+    if (s->given[slot] && (s->slots[slot] != pinned || slot < t->params.first))
         return kg_invalid("'%s' applies only when %s", v->name, v->when->text);
     s->slots[slot] = pinned;
     return KGEN_OK;

@@ -248,6 +248,16 @@ static void gfx950_loads_16_bytes_and_spills_nothing(void **state) {
     }
 }
 
+/* That instruction adds +0 to the product, and rounds only once. */
+static void amd_does_not_merge_a_product_with_its_rounding_to_f16(void **state) {
+    (void)state;
+    require_compiler(kg_compiler_for(target_named("gfx950")));
+    ran shown = shell("kgen explain qk_clip heads=8 head_dim=128 cols=4096 dtype=f16 --arch gfx950 "
+                      "--disassembly");
+    assert_contains(exits_with(0, shown).out, "v_cvt_f16_f32");
+    assert_null(strstr(shown.out, "v_fma_mixlo"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_shape_at_any_address_is_right),
@@ -256,6 +266,7 @@ int main(void) {
         cmocka_unit_test(untouched_rows_are_not_read),
         cmocka_unit_test(arguments_outside_the_contract_are_refused),
         cmocka_unit_test(missing_and_unexpected_tensors_are_refused),
+        cmocka_unit_test(amd_does_not_merge_a_product_with_its_rounding_to_f16),
         cmocka_unit_test(gfx950_loads_16_bytes_and_spills_nothing),
     };
     return run_test_group(tests);

@@ -33,7 +33,8 @@ static void arguments_are_read_and_completed(void **state) {
     static const char *const cases[][2] = {
         {"n=8", "dtype=f32 n=8 stride=16"},
         {" stride = 9,N=8;\tDTYPE=F32\r\n", "dtype=f32 n=8 stride=9"},
-        {"n=+008 fast=false", "dtype=f32 n=8 stride=16"},
+        {"n=+008", "dtype=f32 n=8 stride=16"},
+        {"n=8 dtype=f16 fast=false", "dtype=f16 fast=0 n=8 stride=16"},
         {"n=8 dtype=f16", "dtype=f16 fast=0 n=8 stride=16"},
         {"n=8 dtype=f16 fast=True eps=2", "dtype=f16 fast=1 n=8 stride=16"},
     };
@@ -63,6 +64,7 @@ static void bad_arguments_are_refused(void **state) {
         {"n=1 eps=1 eps=2", "'eps' is given twice"},
         {"n=1 dtype=bf16", "dtype is one of: f32 f16"},
         {"n=1 fast=1", "'fast' applies only when dtype == f16"},
+        {"n=1 fast=0", "'fast' applies only when dtype == f16"},
         {"n=1 path=whole", "takes no 'path' here; it takes: dtype fast n stride eps"},
         {"n=1 eps=nan", "eps=nan is not a number"},
         {"n=1 eps=-1", "eps must be finite and at least 0"},

@@ -46,7 +46,9 @@ static void only_the_right_variant_wins_and_each_failure_has_its_cause(void **st
     };
     const char *db = fresh_database();
     ran tuned =
-        exits_with(0, shell("kgen tune " FAULTY ON_CPU " --trials 99 --timeout 4s --db %s", db));
+        exits_with(0, shell("ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0 kgen tune " FAULTY ON_CPU
+                            " --trials 99 --timeout 4s --db %s",
+                            db));
     /* It traps unless its in-place tensor is restored before each run, the timed ones too. */
     assert_string_equal(printed(tuned, "variant.flaw"), "none");
     assert_string_equal(printed(tuned, "rejected"), text_of("%d", KG_COUNT(failures)));

@@ -26,9 +26,9 @@ typedef struct {
     bool has_clusters, has_large_clusters;
 } stage_facts;
 
-/* For a stage that states no cost: an even share of the template's, and the code run once. */
-static kgen_status guess_work(const kg_template *t, const int64_t *slots, int stage_count,
-                              const kg_resources *r, stage_facts *s) {
+/* For what a stage does not state: an even share of the template's, and the code run once. */
+static kgen_status guess_work(const kg_template *t, const kg_stage *stage, const int64_t *slots,
+                              int stage_count, const kg_resources *r, stage_facts *s) {
     int64_t bytes, operations;
     KG_TRY(kg_expr_eval_or(t->cost_bytes, slots, 0, &bytes));
     KG_TRY(kg_expr_eval_or(t->cost_operations, slots, 0, &operations));
@@ -37,12 +37,12 @@ static kgen_status guess_work(const kg_template *t, const int64_t *slots, int st
         KG_TRY(kg_tensor_layout(&t->tensors[i], slots, &layout));
         bytes += (int64_t)layout.bytes;
     }
-    double all_threads = stage_count * s->blocks * s->threads;
-    double words_of_thread = (double)bytes / all_threads / sizeof(int32_t);
-    s->work[KG_WORK_BYTES] = (double)bytes / stage_count;
-    s->work[KG_WORK_INSTRUCTIONS] =
-        s->code_instructions + words_of_thread + (double)operations / all_threads;
-    s->work[KG_WORK_WAITS] = ceil((double)bytes / all_threads / USUAL_BYTES_IN_FLIGHT);
+    KG_TRY(kg_expr_eval_or(stage->work[KG_WORK_BYTES], slots, bytes / stage_count, &bytes));
+    double threads = s->blocks * s->threads, bytes_of_thread = fmax(0, (double)bytes / threads);
+    s->work[KG_WORK_BYTES] = (double)bytes;
+    s->work[KG_WORK_INSTRUCTIONS] = s->code_instructions + bytes_of_thread / sizeof(int32_t) +
+                                    (double)operations / stage_count / threads;
+    s->work[KG_WORK_WAITS] = ceil(bytes_of_thread / USUAL_BYTES_IN_FLIGHT);
     s->work[KG_WORK_BARRIERS] = r->mix[KG_MIX_BARRIER];
     return KGEN_OK;
 }
@@ -63,7 +63,7 @@ static kgen_status read_stage(const kg_template *t, const kg_target *target, con
                           ? (int)g->occupancy
                           : kg_resident_blocks(
                                 target, g, &(kg_resources){.shared_bytes = (int)g->shared_bytes});
-    KG_TRY(guess_work(t, slots, f->schedule.count, r, s));
+    KG_TRY(guess_work(t, f->schedule.stages[index], slots, f->schedule.count, r, s));
     for (int kind = 0; kind < KG_WORK_COUNT; kind++) {
         const kg_expr *stated = f->schedule.stages[index]->work[kind];
         int64_t amount;

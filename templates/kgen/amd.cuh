@@ -25,7 +25,9 @@ __device__ inline float f16_to_float(f16 x) {
     return float(bit_cast<_Float16>(x));
 }
 
+// Hidden, or Clang merges it with a product before it, which then rounds once and loses -0.
 __device__ inline f16 float_to_f16(float x) {
+    asm("" : "+v"(x));
     return bit_cast<f16>(_Float16(x));
 }
 
