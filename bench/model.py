@@ -13,7 +13,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-PROBLEMS = (
+TOPK = (
     "topk rows=1 cols=32768 k=1024 dtype=f16",
     "topk rows=2 cols=65536 k=2048",
     "topk rows=8 cols=262144 k=512",
@@ -27,6 +27,17 @@ PROBLEMS = (
     "topk rows=300 cols=16384 k=2048",
     "topk rows=2000 cols=10000 k=1024",
 )
+BANDWIDTH = (
+    "quantize rows=4096 cols=14336 format=mxfp4 colwise=1",
+    "quantize rows=16384 cols=4096 format=mxfp8",
+    "quantize rows=4096 cols=7168 format=fp8 scaling=delayed colwise=1",
+    "quantize rows=128 cols=7168 format=nvfp4",
+    "norm rows=4096 cols=5120",
+    "norm rows=32 cols=7168 format=mxfp8",
+    "swiglu rows=4096 inter=2880",
+    "qk_clip heads=32 kv_heads=32 head_dim=128 cols=4096",
+)
+SUITES = {"topk": TOPK, "bandwidth": BANDWIDTH}
 
 # The pick is the estimate that was verified. Its last measurement is from the final.
 RESULTS = """
@@ -41,12 +52,12 @@ ORDER BY pick.id
 """
 
 
-def print_results(database: Path) -> None:
+def print_results(database: Path, problems: tuple[str, ...]) -> None:
     print("| problem | best, us | estimate, us | pick / best | default / best |")
     print("|---" * 5 + "|")
     picks, defaults = [], []
     rows = sqlite3.connect(database).execute(RESULTS).fetchall()
-    for problem, (winner, default, estimate, pick) in zip(PROBLEMS, rows, strict=True):
+    for problem, (winner, default, estimate, pick) in zip(problems, rows, strict=True):
         best = min(winner, pick)
         picks.append(pick / best)
         defaults.append(default / best)
@@ -61,6 +72,7 @@ def main() -> None:
     )
     parser.add_argument("step", choices=("estimate", "measure"))
     parser.add_argument("database", type=Path)
+    parser.add_argument("--suite", choices=SUITES, default="topk")
     parser.add_argument("--kgen", default="build/kgen")
     parser.add_argument("--arch", default="sm_90")
     parser.add_argument("--trials", default="96", help="to measure for each shape")
@@ -71,10 +83,10 @@ def main() -> None:
 
     flags = ["--estimate"] if is_estimating else ["--trials", arguments.trials]
     flags += ["--arch", arguments.arch, "--db", str(arguments.database)]
-    for problem in PROBLEMS:
+    for problem in SUITES[arguments.suite]:
         subprocess.run([arguments.kgen, "tune", *problem.split(), *flags], check=True)
     if not is_estimating:
-        print_results(arguments.database)
+        print_results(arguments.database, SUITES[arguments.suite])
 
 
 if __name__ == "__main__":

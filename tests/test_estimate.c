@@ -42,6 +42,21 @@ static void the_best_that_fits_and_is_right_wins_as_an_estimate(void **state) {
                         "9\n");
 }
 
+static void the_default_stays_unless_the_gain_is_beyond_the_models_error(void **state) {
+    (void)state;
+    const char *copy = scratch_path("close");
+    require_compiler(kg_compiler_for(target_named("gfx942")));
+    exits_with(0, shell("cp -r " ESTIMATED
+                        " %s && sed -i 's/? 3000 : 100/? 8700 : 9900/' %s/kernel.yaml",
+                        copy, copy));
+    ran tuned = exits_with(0, shell("kgen tune %s --estimate --trials 2 --json" FOR_AMD, copy,
+                                    scratch_path("close.db")));
+    assert_string_equal(printed(tuned, "variant.kind"), "slow");
+    assert_contains(query(scratch_path("close.db"),
+                          "SELECT params FROM trial_results ORDER BY time_us LIMIT 1"),
+                    "good");
+}
+
 static void it_says_that_nothing_was_timed_and_what_to_run(void **state) {
     (void)state;
     ran tuned = estimate_once();
@@ -170,6 +185,7 @@ static void a_hiprtc_that_does_not_know_the_gpu_is_never_asked(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_best_that_fits_and_is_right_wins_as_an_estimate),
+        cmocka_unit_test(the_default_stays_unless_the_gain_is_beyond_the_models_error),
         cmocka_unit_test(it_says_that_nothing_was_timed_and_what_to_run),
         cmocka_unit_test(explain_gives_the_reason_the_figures_and_the_rivals),
         cmocka_unit_test(a_kernel_that_always_spills_is_still_estimated_with_a_warning),

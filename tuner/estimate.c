@@ -21,6 +21,9 @@ enum {
     MOST_CPU_BYTES = 256 << 20
 };
 
+/* The default gives way only to a gain beyond the model's usual error. */
+#define LEAST_GAIN 1.06
+
 typedef struct {
     kg_point point;
     double time;
@@ -164,12 +167,16 @@ static kgen_status verify_on_cpu(const estimation *e, kg_attempt *attempt) {
     return KGEN_OK;
 }
 
+static double rank_of(const estimation *e, const finalist *f) {
+    return f->attempt.time.median_us / (e->has_default && f == e->finalists ? LEAST_GAIN : 1);
+}
+
 /* Among those that have not failed, and have or have not been taken to the CPU target. */
 static finalist *fastest(const estimation *e, bool was_taken) {
     finalist *best = NULL;
     for (finalist *f = e->finalists; f < e->finalists + e->tally->trials; f++)
         if (f->attempt.outcome == KG_OUTCOME_OK && f->was_taken == was_taken &&
-            (!best || f->attempt.time.median_us < best->attempt.time.median_us))
+            (!best || rank_of(e, f) < rank_of(e, best)))
             best = f;
     return best;
 }

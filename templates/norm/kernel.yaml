@@ -100,6 +100,7 @@ constraints:
       norm_fits ? norm_runs > norm_team * (norm_loads - 1) :
       norm_team >= 256 && norm_loads * norm_run_words == 16 && norm_runs * norm_run_words > 16384
   - prefer: norm_loads * norm_run_words <= 32
+  - prefer: norm_prefetch || !norm_is_small || target.sm < 90
   - prefer: norm_run == 8 || cols % 16 == 0
   # With few rows, nothing else hides a late wait for gamma.
   - prefer: "!norm_is_small || norm_ahead > 0 || norm_runs * norm_run_words > 8192 || !norm_fits"
