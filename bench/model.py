@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--suite", choices=SUITES, default="topk")
     parser.add_argument("--kgen", default="build/kgen")
     parser.add_argument("--arch", default="sm_90")
-    parser.add_argument("--trials", default="96", help="to measure for each shape")
+    parser.add_argument("--trials", default="48", help="to measure for each shape")
     arguments = parser.parse_args()
     is_estimating = arguments.step == "estimate"
     if is_estimating and arguments.database.exists():
