@@ -49,11 +49,11 @@ static void on_trial(void *context, const kg_attempt *attempt, bool is_reused, i
     pthread_mutex_unlock(&l->s->lock);
 }
 
-/* When that many of the tasks from `first` on have had their share of the time that is left. */
-static double deadline_for(const state *s, int first, int count) {
-    int rounds_left = (s->tasks.count - first + s->lane_count - 1) / s->lane_count;
+/* An even share of the time that is left. */
+static double deadline_for(const state *s, int task) {
+    int rounds_left = (s->tasks.count - task + s->lane_count - 1) / s->lane_count;
     double now = kg_now();
-    return now + (s->progress.deadline - now) * count / rounds_left;
+    return now + (s->progress.deadline - now) / rounds_left;
 }
 
 static void close_crews(lane *l) {
@@ -68,7 +68,8 @@ static kgen_status take_subject(lane *l, int first) {
     l->subject = s->tasks.items[first].subject;
     while (end < s->tasks.count && s->tasks.items[end].subject == l->subject)
         end++;
-    l->subject_deadline = deadline_for(s, first, end - first);
+    double now = kg_now(), share = (double)(end - first) / (s->tasks.count - first);
+    l->subject_deadline = now + (s->progress.deadline - now) * share;
 
     close_crews(l);
     l->config.template_name = l->subject->name;
@@ -124,10 +125,10 @@ static kgen_status run_task(lane *l, int number) {
                          .is_stored_winner = task->binaries_by != NULL};
     l->progress = (cli_problem_progress){t, text.text, .number = number + 1};
     l->tuner.binaries_by = task->binaries_by;
-    l->tuner.deadline = deadline_for(s, number, 1);
+    l->tuner.deadline = deadline_for(s, number);
     if (s->device->target.vendor != KG_VENDOR_CPU && !s->device->is_absent)
         l->tuner.deadline =
-            fmax(l->tuner.deadline, fmin(kg_now() + LEAST_SEARCH_SECONDS, s->progress.deadline));
+            fmax(l->tuner.deadline, fmin(kg_now() + LEAST_SEARCH_SECONDS, l->subject_deadline));
     kgen_status status =
         (s->device->is_absent     ? kg_estimate
          : s->campaign->is_tuning ? kg_tune
