@@ -26,6 +26,11 @@ static bool draw_problem(const kg_template *t, const kg_target *target, uint64_t
         problem->given[slot] = true;
         problem->slots[slot] = v->values ? v->values[kg_random_below(seed, v->value_count)] : size;
     }
+    for (int slot = t->options.first; slot < t->options.end; slot++) {
+        kg_settings_complete(t, (kg_slots){slot, slot + 1}, problem);
+        problem->given[slot] &= !problem->inactive[slot]; /* to give it would be refused */
+        kg_settings_complete(t, (kg_slots){slot, slot + 1}, problem);
+    }
     return kg_problem_complete(t, problem) == KGEN_OK;
 }
 
