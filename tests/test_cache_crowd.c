@@ -69,10 +69,18 @@ static int crowd_in(const char *database, uint64_t seed, int longest_nap_us) {
     return killed;
 }
 
+/* A crowd can end before any kill lands, so the kills come sooner until one does. */
+static void crowd_until_one_dies(const char *name, uint64_t seed, int longest_nap_us) {
+    int killed = 0;
+    for (int nap = longest_nap_us; killed == 0 && nap > 0; nap /= 4)
+        killed = crowd_in(scratch_path(text_of("%s-%d.db", name, nap)), seed, nap);
+    assert_true(killed > 0);
+}
+
 static void survivors_of_a_crowd_get_a_whole_binary(void **state) {
     (void)state;
     setenv("TMPDIR", scratch_path(""), 1);
-    assert_true(crowd_in(scratch_path("crowd.db"), 1, 200000) > 0);
+    crowd_until_one_dies("crowd", 1, 200000);
 }
 
 /* Stands in for Clang with a binary that it made earlier. That is quick, and so the
@@ -91,10 +99,8 @@ static int replay_compiler(void **state) {
 
 static void survivors_of_a_quick_crowd_do_too(void **state) {
     (void)state;
-    int killed = 0;
     for (int round = 0; round < ROUNDS; round++)
-        killed += crowd_in(scratch_path(text_of("quick%d.db", round)), (uint64_t)round, 20000);
-    assert_true(killed > 0);
+        crowd_until_one_dies(text_of("quick%d", round), (uint64_t)round, 20000);
 }
 
 static void kill_at_every_write_leaves_a_cache_that_works(void **state) {
