@@ -133,10 +133,12 @@ static kgen_status run_task(lane *l, int number) {
         (s->device->is_absent     ? kg_estimate
          : s->campaign->is_tuning ? kg_tune
                                   : kg_check)(&l->tuner, task->problem, &result.tally);
-    if (status == KGEN_OK && result.tally.has_winner)
+    if (status != KGEN_OK)
+        return kg_blame(status, "%s %s", t->name, text.text);
+    task->has_winner = result.tally.has_winner;
+    if (task->has_winner)
         task->winner = kg_point_of(t, &result.tally.winner.variant);
-    task->has_winner = status == KGEN_OK && result.tally.has_winner;
-    return status == KGEN_OK ? show(s, &result) : kg_blame(status, "%s %s", t->name, text.text);
+    return show(s, &result);
 }
 
 static kgen_status run_tasks(lane *l) {

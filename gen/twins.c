@@ -42,16 +42,15 @@ kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
     return KGEN_OK;
 }
 
-/* Sources are slower to make, so they are added only where the launches agree. */
-static kgen_status hash_variant(const kg_template *t, const kg_target *target,
-                                const kg_settings *variant, bool with_sources, kg_hash *hash) {
-    kg_schedule schedule = {0};
+kgen_status kg_sources_hash(const kg_template *t, const kg_target *target,
+                            const kg_settings *variant, const kg_schedule *schedule,
+                            kg_hash *hash) {
     kg_arena arena = {0};
-    KG_TRY(kg_schedule_stages(t, &t->stages, target, variant->slots, &schedule));
-    kgen_status status = kg_launches_hash(t, variant, &schedule, hash);
-    for (int i = 0; with_sources && status == KGEN_OK && i < schedule.count; i++) {
+    kgen_status status = KGEN_OK;
+    *hash = (kg_hash){0};
+    for (int i = 0; status == KGEN_OK && i < schedule->count; i++) {
         kg_unit unit = {0};
-        status = kg_unit_generate(&arena, t, schedule.stages[i], &schedule.geometries[i], target,
+        status = kg_unit_generate(&arena, t, schedule->stages[i], &schedule->geometries[i], target,
                                   variant->slots, &unit);
         kg_hash_add_text(hash, unit.hash.hex);
     }
@@ -61,12 +60,16 @@ static kgen_status hash_variant(const kg_template *t, const kg_target *target,
 
 kgen_status kg_are_twins(const kg_template *t, const kg_target *target, const kg_settings *a,
                          const kg_settings *b, bool *are_twins) {
-    *are_twins = true;
-    for (int with_sources = 0; with_sources < 2 && *are_twins; with_sources++) {
-        kg_hash of_a, of_b;
-        KG_TRY(hash_variant(t, target, a, with_sources, &of_a));
-        KG_TRY(hash_variant(t, target, b, with_sources, &of_b));
-        *are_twins = strcmp(of_a.hex, of_b.hex) == 0;
+    kg_schedule schedule_a = {0}, schedule_b = {0};
+    kg_hash of_a, of_b;
+    KG_TRY(kg_schedule_stages(t, &t->stages, target, a->slots, &schedule_a));
+    KG_TRY(kg_schedule_stages(t, &t->stages, target, b->slots, &schedule_b));
+    KG_TRY(kg_launches_hash(t, a, &schedule_a, &of_a));
+    KG_TRY(kg_launches_hash(t, b, &schedule_b, &of_b));
+    if (strcmp(of_a.hex, of_b.hex) == 0) { /* only then, since sources are slower to make */
+        KG_TRY(kg_sources_hash(t, target, a, &schedule_a, &of_a));
+        KG_TRY(kg_sources_hash(t, target, b, &schedule_b, &of_b));
     }
+    *are_twins = strcmp(of_a.hex, of_b.hex) == 0;
     return KGEN_OK;
 }

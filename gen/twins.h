@@ -8,6 +8,10 @@
 kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
                              const kg_schedule *schedule, kg_hash *hash);
 
+/* Of the source of all its stages. */
+kgen_status kg_sources_hash(const kg_template *t, const kg_target *target,
+                            const kg_settings *variant, const kg_schedule *schedule, kg_hash *hash);
+
 /* Whether two variants of one problem launch the same source in the same way. */
 kgen_status kg_are_twins(const kg_template *t, const kg_target *target, const kg_settings *a,
                          const kg_settings *b, bool *are_twins);

@@ -17,7 +17,3 @@ static inline const char *kg_find_word(const char *text, const char *end, const 
             return at;
     return NULL;
 }
-
-static inline const char *kg_skip_blanks(const char *text) {
-    return text + strspn(text, " \t\r\n");
-}

@@ -34,11 +34,17 @@ static kgen_status attempt_of(const kg_logbook *book, const kg_trial *trial, kg_
                             &trial->point, &attempt->variant);
 }
 
-static kgen_status add_trial(kg_logbook *book, const kg_settings *variant, kg_trial **trial) {
+static kgen_status append(kg_logbook *book, kg_point point, kg_trial **trial) {
     KG_NEW(book->arena, *trial, 1);
-    **trial = (kg_trial){.point = kg_point_of(template_of(book), variant), .is_news = true};
+    (*trial)->point = point;
     *(book->last ? &book->last->next : &book->first) = *trial;
     book->last = *trial;
+    return KGEN_OK;
+}
+
+static kgen_status add_trial(kg_logbook *book, const kg_settings *variant, kg_trial **trial) {
+    KG_TRY(append(book, kg_point_of(template_of(book), variant), trial));
+    (*trial)->is_news = true;
     book->count++;
     return KGEN_OK;
 }
@@ -232,7 +238,7 @@ kgen_status kg_logbook_try(kg_logbook *book, kg_attempt *attempt, kg_trial **out
     return publish(book);
 }
 
-kg_trial *kg_logbook_find(const kg_logbook *book, const kg_point *point) {
+static kg_trial *find_trial(const kg_logbook *book, const kg_point *point) {
     kg_trial *trial = book->first;
     while (trial && memcmp(&trial->point, point, sizeof *point) != 0)
         trial = trial->next;
@@ -240,12 +246,9 @@ kg_trial *kg_logbook_find(const kg_logbook *book, const kg_point *point) {
 }
 
 kgen_status kg_logbook_favour(kg_logbook *book, const kg_point *point, kg_trial **out) {
-    kg_trial *trial = kg_logbook_find(book, point);
+    kg_trial *trial = find_trial(book, point);
     if (!trial) {
-        KG_NEW(book->arena, trial, 1);
-        *trial = (kg_trial){.point = *point};
-        *(book->last ? &book->last->next : &book->first) = trial;
-        book->last = trial;
+        KG_TRY(append(book, *point, &trial));
         KG_TRY(measure(book, &trial->entrant, 1));
     }
     if (trial->outcome == KG_OUTCOME_OK && !trial->is_in_race)

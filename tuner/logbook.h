@@ -50,8 +50,6 @@ kgen_status kg_logbook_rule_out(kg_logbook *book, const kg_settings *variant, bo
  * earlier one launches the same code in the same way. */
 kgen_status kg_logbook_try(kg_logbook *book, kg_attempt *attempt, kg_trial **out);
 
-kg_trial *kg_logbook_find(const kg_logbook *book, const kg_point *point);
-
 /* Gives a point a place in the final, unless it has failed. If untried, it counts as no trial. */
 kgen_status kg_logbook_favour(kg_logbook *book, const kg_point *point, kg_trial **out);
 

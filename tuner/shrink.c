@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "gen/geometry.h"
-#include "gen/unit.h"
+#include "gen/twins.h"
 
 /* A first, a middle and a last. */
 enum { FEW = 3 };
@@ -15,34 +14,22 @@ typedef struct {
     size_t bytes;
 } sizing;
 
-static kgen_status measure(kg_arena *arena, const kg_template *t, const kg_target *target,
-                           sizing *s) {
+static kgen_status size_up(const kg_template *t, const kg_target *target,
+                           const kg_settings *variant, sizing *s) {
     kg_schedule schedule;
+    *s = (sizing){.variant = *variant};
     KG_TRY(kg_problem_complete(t, &s->variant));
     KG_TRY(kg_variant_complete(t, target, &s->variant));
     KG_TRY(kg_schedule_stages(t, &t->stages, target, s->variant.slots, &schedule));
-    for (int i = 0; i < schedule.count; i++) {
-        const kg_geometry *g = &schedule.geometries[i];
-        kg_unit unit;
-        KG_TRY(kg_unit_generate(arena, t, schedule.stages[i], g, target, s->variant.slots, &unit));
-        kg_hash_add_text(&s->code, unit.hash.hex);
-        s->blocks += kg_grid_blocks(g);
-    }
+    KG_TRY(kg_sources_hash(t, target, &s->variant, &schedule, &s->code));
+    for (int i = 0; i < schedule.count; i++)
+        s->blocks += kg_grid_blocks(&schedule.geometries[i]);
     for (int i = 0; i < t->tensor_count; i++) {
         kg_layout layout;
         KG_TRY(kg_tensor_layout(&t->tensors[i], s->variant.slots, &layout));
         s->bytes += layout.bytes;
     }
     return KGEN_OK;
-}
-
-static kgen_status size_up(const kg_template *t, const kg_target *target,
-                           const kg_settings *variant, sizing *s) {
-    kg_arena arena = {0};
-    *s = (sizing){.variant = *variant};
-    kgen_status status = measure(&arena, t, target, s);
-    kg_arena_free(&arena);
-    return status;
 }
 
 /* Whether the grid spans at least three blocks along this dim: two more halvings would each thin
