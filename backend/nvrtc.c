@@ -9,7 +9,7 @@
 
 #define FLAGS "--std=c++17", "--device-as-default-execution-space"
 
-enum { FIRST_WITH_FP4 = 100 };
+enum { FIRST_WITH_OWN_INSTRUCTIONS = 90 };
 
 static pthread_once_t opened = PTHREAD_ONCE_INIT;
 static kg_outcome outcome;
@@ -54,9 +54,9 @@ static kgen_status compile(kg_arena *arena, const kg_unit *unit, const kg_target
     const char *unused;
     char architecture[48];
     KG_TRY(identify(&unused));
-    /* The suffix allows FP4 instructions. It ties a cubin to one architecture, as its key does. */
+    /* The suffix allows wgmma and FP4. It ties a cubin to one architecture, as its key does. */
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s%s", target->arch,
-             target->sm >= FIRST_WITH_FP4 ? "a" : "");
+             target->sm >= FIRST_WITH_OWN_INSTRUCTIONS ? "a" : "");
     /* The database is the cache. NVRTC's own would start the driver in every compiling process. */
     const char *const flags[] = {architecture, FLAGS, "--no-cache"};
     int count = KG_COUNT(flags) - !has_own_cache;
