@@ -42,11 +42,13 @@ static kgen_status print_scalars(kg_arena *arena, const kg_template *t) {
     cli_table table = {.arena = arena};
     KG_TRY(cli_table_add(&table, "scalars\tvalues\tdefault\t"));
     for (const kg_scalar *s = t->scalars; s < t->scalars + t->scalar_count; s++) {
-        cli_figure fallback = {"required"};
-        if (!isnan(s->fallback))
-            snprintf(fallback.text, sizeof fallback.text, "%g", s->fallback);
-        KG_TRY(cli_table_add(&table, "  %s\t%s\t%s\t%s", s->name, kg_scalar_range(s).text,
-                             fallback.text, s->help));
+        const char *fallback = "required";
+        if (s->base)
+            KG_KEEP(fallback, kg_arena_format(arena, "pow(%s, %g)", s->base->text, s->power));
+        else if (!isnan(s->fallback))
+            KG_KEEP(fallback, kg_arena_format(arena, "%g", s->fallback));
+        KG_TRY(cli_table_add(&table, "  %s\t%s\t%s\t%s", s->name, kg_scalar_range(s).text, fallback,
+                             s->help));
     }
     print_section(&table);
     return KGEN_OK;
@@ -103,10 +105,12 @@ static json_t *number_of(double value) {
 
 /* With the manifest's keys. */
 static json_t *values_of(const kg_scalar *s) {
-    return json_pack("{s:o*, s:o, s:o}", "default",
-                     isnan(s->fallback) ? NULL : number_of(s->fallback),
-                     s->low.is_open ? "above" : "min", number_of(s->low.value),
-                     s->high.is_open ? "below" : "max", number_of(s->high.value));
+    json_t *fallback = s->base ? json_pack("{s:s, s:f}", "base", s->base->text, "power", s->power)
+                       : isnan(s->fallback) ? NULL
+                                            : number_of(s->fallback);
+    return json_pack("{s:o*, s:o, s:o}", "default", fallback, s->low.is_open ? "above" : "min",
+                     number_of(s->low.value), s->high.is_open ? "below" : "max",
+                     number_of(s->high.value));
 }
 
 static kgen_status print_json(const kg_template *t) {

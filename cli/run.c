@@ -29,7 +29,9 @@ static kgen_status launch(job *j, const kg_settings *problem) {
                      : kg_buffer_poison(device, &j->buffers[i], 0));
     }
     KG_TRY(kg_buffer_place(device, &j->workspace, j->plan->workspace_bytes, 0));
-    KG_TRY(kg_launch_with(j->plan, pointers, problem->scalars, j->workspace.data, device->stream));
+    kg_settings whole = *problem;
+    KG_TRY(kg_settings_complete_scalars(j->plan->t, &whole));
+    KG_TRY(kg_launch_with(j->plan, pointers, whole.scalars, j->workspace.data, device->stream));
     KG_TRY(kg_buffer_check(device, &j->workspace, "the workspace"));
     for (int i = 0; i < t->tensor_count; i++)
         if (pointers[i])

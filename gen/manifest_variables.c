@@ -259,17 +259,27 @@ static bool allows_some_float(const kg_scalar *scalar) {
     return kg_scalar_allows(scalar, scalar->low.is_open ? nextafterf(low, INFINITY) : low);
 }
 
-static kgen_status read_scalar(const kg_node *node, kg_scalar *scalar) {
+static kgen_status read_power(kg_manifest *m, const kg_node *node, kg_scalar *scalar) {
+    KG_TRY(kg_node_expect_keys(node, "base power"));
+    scalar->power = 1;
+    KG_TRY(kg_node_real(kg_node_get(node, "power"), &scalar->power));
+    KG_TRY(kg_manifest_number(m, node, "base", m->t->dims.end, &scalar->base));
+    return scalar->base ? KGEN_OK : kg_node_fail(node, "this default needs a 'base'");
+}
+
+static kgen_status read_scalar(kg_manifest *m, const kg_node *node, kg_scalar *scalar) {
     const kg_node *fallback = kg_node_get(node, "default");
     *scalar = (kg_scalar){node->key, "", NAN, .low.value = -INFINITY, .high.value = INFINITY};
     KG_TRY(kg_node_expect_keys(node, "default min above max below help"));
     KG_TRY(kg_node_text(kg_node_get(node, "help"), &scalar->help));
-    KG_TRY(read_scalar_value(fallback, &scalar->fallback));
+    KG_TRY(fallback && fallback->kind == KG_NODE_MAP
+               ? read_power(m, fallback, scalar)
+               : read_scalar_value(fallback, &scalar->fallback));
     KG_TRY(read_bound(node, "min", "above", &scalar->low));
     KG_TRY(read_bound(node, "max", "below", &scalar->high));
     if (!allows_some_float(scalar))
         return kg_node_fail(node, "the bounds of '%s' leave it no value", node->key);
-    if (fallback && kg_scalar_check(scalar, scalar->fallback) != KGEN_OK)
+    if (fallback && !scalar->base && kg_scalar_check(scalar, scalar->fallback) != KGEN_OK)
         return kg_node_blame(fallback, KGEN_ERROR_INVALID);
     return KGEN_OK;
 }
@@ -279,7 +289,7 @@ static kgen_status read_scalars(kg_manifest *m) {
     KG_TRY(kg_manifest_section(m, "scalars", KG_MAX_SCALARS, &section));
     KG_EACH(node, section) {
         KG_TRY(check_unused(m, node, node->key));
-        KG_TRY(read_scalar(node, &m->t->scalars[m->t->scalar_count++]));
+        KG_TRY(read_scalar(m, node, &m->t->scalars[m->t->scalar_count++]));
     }
     return KGEN_OK;
 }

@@ -36,7 +36,7 @@ bool kg_scalar_allows(const kg_scalar *scalar, double value) {
 /* Out of line, so that a launch with good values does not pay for its buffers. */
 __attribute__((cold, noinline)) static kgen_status refuse(const kg_scalar *scalar, double value) {
     char rounded[48] = "";
-    if (isnan(value) && isnan(scalar->fallback))
+    if (isnan(value) && isnan(scalar->fallback) && !scalar->base)
         return kg_invalid("the scalar '%s' needs a value; it must be %s", scalar->name,
                           kg_scalar_range(scalar).text);
     if (lies_between(scalar, scalar->low.value, value, scalar->high.value))
@@ -47,6 +47,13 @@ __attribute__((cold, noinline)) static kgen_status refuse(const kg_scalar *scala
 
 kgen_status kg_scalar_check(const kg_scalar *scalar, double value) {
     return kg_scalar_allows(scalar, value) ? KGEN_OK : refuse(scalar, value);
+}
+
+kgen_status kg_scalar_default(const kg_scalar *scalar, const int64_t *slots, double *value) {
+    int64_t base;
+    KG_TRY(kg_expr_eval_or(scalar->base, slots, 0, &base));
+    *value = scalar->base ? pow((double)base, scalar->power) : scalar->fallback;
+    return KGEN_OK;
 }
 
 kgen_status kg_scalar_parse(const kg_scalar *scalar, const char *text, double *value) {

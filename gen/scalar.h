@@ -14,4 +14,7 @@ bool kg_scalar_allows(const kg_scalar *scalar, double value);
 
 kgen_status kg_scalar_check(const kg_scalar *scalar, double value);
 
+/* For the problem in `slots`. NaN if a value is required. */
+kgen_status kg_scalar_default(const kg_scalar *scalar, const int64_t *slots, double *value);
+
 kgen_status kg_scalar_parse(const kg_scalar *scalar, const char *text, double *value);

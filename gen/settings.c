@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -199,6 +200,15 @@ kgen_status kg_settings_complete(const kg_template *t, kg_slots slots, kg_settin
         else if (!s->given[slot])
             KG_TRY(kg_expr_eval(v->fallback, s->slots, &s->slots[slot]));
         KG_TRY(kg_value_check(t, v, s->slots[slot]));
+    }
+    return KGEN_OK;
+}
+
+kgen_status kg_settings_complete_scalars(const kg_template *t, kg_settings *s) {
+    for (int i = 0; i < t->scalar_count; i++) {
+        if (isnan(s->scalars[i]))
+            KG_TRY(kg_scalar_default(&t->scalars[i], s->slots, &s->scalars[i]));
+        KG_TRY(kg_scalar_check(&t->scalars[i], s->scalars[i]));
     }
     return KGEN_OK;
 }

@@ -7,8 +7,8 @@
 typedef struct {
     int64_t slots[KG_MAX_SLOTS];
     bool given[KG_MAX_SLOTS];
-    bool inactive[KG_MAX_SLOTS]; /* its `when` is false */
-    double scalars[KG_MAX_SCALARS];
+    bool inactive[KG_MAX_SLOTS];    /* its `when` is false */
+    double scalars[KG_MAX_SCALARS]; /* NaN unless given, or the default is a plain number */
 } kg_settings;
 
 /* Room for any run of slots in either style. */
@@ -35,6 +35,9 @@ kgen_status kg_settings_set(const kg_template *t, const char *name, const char *
 
 /* Gives defaults to the slots that were not given, and checks every value. */
 kgen_status kg_settings_complete(const kg_template *t, kg_slots slots, kg_settings *s);
+
+/* Gives the problem's defaults to the scalars that have no value yet, and checks them all. */
+kgen_status kg_settings_complete_scalars(const kg_template *t, kg_settings *s);
 
 const char *kg_settings_format(const kg_template *t, const kg_settings *s, kg_slots slots,
                                kg_style style, kg_settings_text *out);

@@ -66,9 +66,11 @@ typedef struct {
 
 typedef struct {
     const char *name, *help;
-    double fallback;    /* NaN if a value is required */
-    kg_bound low, high; /* the infinities, open, unless the manifest gives others */
-    bool is_double;     /* some stage takes it unrounded */
+    double fallback;     /* NaN if a value is required, or there is a base */
+    kg_bound low, high;  /* the infinities, open, unless the manifest gives others */
+    bool is_double;      /* some stage takes it unrounded */
+    const kg_expr *base; /* the default is this to the power, and so follows the problem */
+    double power;
 } kg_scalar;
 
 typedef enum { KG_ROLE_IN, KG_ROLE_OUT, KG_ROLE_INOUT } kg_role;

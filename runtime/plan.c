@@ -48,6 +48,8 @@ static kgen_status fill_plan(kgen_plan *plan, kg_loader *loader, const kg_choice
         if (t->tensors[i].leader != i)
             plan->paired |= usable & (1U << i | 1U << t->tensors[i].leader);
     }
+    for (int i = 0; i < t->scalar_count; i++)
+        KG_TRY(kg_scalar_default(&t->scalars[i], variant->slots, &plan->scalar_defaults[i]));
     KG_TRY(find_alignments(t, variant, &plan->chosen));
     KG_TRY(kg_pipeline_build(&plan->arena, loader, t, &t->stages, variant->slots,
                              choice->timed_with, &plan->chosen.pipeline));
@@ -119,14 +121,15 @@ static kgen_status take_tensors(const kgen_plan *plan, const kgen_call *call, vo
     return plan->paired ? kg_tensors_check_pairs(t, plan->paired, passed) : KGEN_OK;
 }
 
-static kgen_status take_scalars(const kg_template *t, const kgen_call *call, double *scalars) {
+static kgen_status take_scalars(const kgen_plan *plan, const kgen_call *call, double *scalars) {
+    const kg_template *t = plan->t;
     if (call->scalar_count > (size_t)t->scalar_count)
         return kg_invalid("%s has %d scalars, not %zu", t->name, t->scalar_count,
                           call->scalar_count);
     if (call->scalar_count > 0 && !call->scalars)
         return kg_invalid("scalar_count is %zu, but scalars is NULL", call->scalar_count);
     for (int i = 0; i < t->scalar_count; i++) {
-        scalars[i] = (size_t)i < call->scalar_count ? call->scalars[i] : t->scalars[i].fallback;
+        scalars[i] = (size_t)i < call->scalar_count ? call->scalars[i] : plan->scalar_defaults[i];
         KG_TRY(kg_scalar_check(&t->scalars[i], scalars[i]));
     }
     return KGEN_OK;
@@ -157,7 +160,7 @@ kgen_status kgen_launch(const kgen_plan *plan, const kgen_call *call) {
     void *pointers[KG_MAX_TENSORS];
     double scalars[KG_MAX_SCALARS];
     KG_TRY(take_tensors(plan, call, pointers));
-    KG_TRY(take_scalars(t, call, scalars));
+    KG_TRY(take_scalars(plan, call, scalars));
     KG_TRY(check_workspace(plan, call));
 
     const kg_launcher *launcher = &plan->chosen;

@@ -19,6 +19,7 @@ struct kgen_plan {
     uint32_t required, allowed, paired; /* a bit for each tensor */
     kg_launcher chosen;
     kg_launcher lenient; /* the default, if it needs less alignment; else it has no steps */
+    double scalar_defaults[KG_MAX_SCALARS];
     size_t workspace_bytes;
     const char *description;
     kg_arena arena;

@@ -142,6 +142,50 @@ static void default_shapes_that_do_not_suit_the_given_values_are_skipped(void **
     assert_contains(exits_with(2, shell("kgen check %s --arch cpu", t)).err, "requires n < 3");
 }
 
+static void a_default_can_follow_the_problem(void **state) {
+    (void)state;
+    const char *t = template_folder(
+        manifest_with("scalars: {gain: {default: {base: n - 1, power: -0.5}, above: 0}}\n"
+                      "tensors: {y: {dtype: f32, shape: 1, role: out}}\n"
+                      "stages: [{entry: run, grid: 1, block: 1, args: [y, gain]}]\n"
+                      "reference:\n"
+                      "  stages: [{entry: slowly, grid: 1, block: 1, args: [y, n]}]\n"
+                      "  compare: {y: {relative: 1e-6}}\n"),
+        "KGEN_KERNEL run(float *y, float gain) { *y = gain; }\n"
+        "KGEN_KERNEL slowly(float *y, int n) { *y = 1 / sqrtf(n - 1); }\n");
+    kgen_store *store;
+    kgen_kernel *kernel;
+    assert_ok(kgen_store_open(&store));
+    assert_ok(kgen_kernel_open(store, t, NULL, "cpu", &kernel));
+    for (int64_t root = 0; root < 4; root++) {
+        kgen_plan *plan;
+        float y = 0;
+        kgen_call call = {(void *[]){&y}, 1, (double[]){7}, .scalar_count = 1};
+        assert_ok(kgen_plan_open(kernel, (int64_t[]){root * root + 1}, 1, &plan));
+        assert_ok(kgen_launch(plan, &call));
+        assert_true(y == 7);
+        call.scalar_count = 0;
+        if (root == 0) {
+            assert_fails(kgen_launch(plan, &call), KGEN_ERROR_INVALID, "gain=inf is not allowed");
+        } else {
+            assert_ok(kgen_launch(plan, &call));
+            assert_true(y == 1 / (float)root);
+        }
+        kgen_plan_close(plan);
+    }
+    kgen_kernel_close(kernel);
+    kgen_store_close(store);
+
+    exits_with(0, shell("kgen tune %s n=5,10 --arch cpu", t));
+    exits_with(0, shell("kgen run %s n=5 --arch cpu --input %s --output %s", t, input_with(0),
+                        scratch_path("out")));
+    assert_contains(exits_with(2, shell("kgen check %s n=5 gain=0 --arch cpu", t)).err,
+                    "gain=0 is not allowed");
+    assert_contains(exits_with(0, shell("kgen list %s", t)).out, "pow(n - 1, -0.5)");
+    ran json = exits_with(0, shell("kgen list %s --json", t));
+    assert_string_equal(printed(json, "scalar_values.gain.default.base"), "n - 1");
+}
+
 static void list_shows_the_rules(void **state) {
     (void)state;
     const char *text = exits_with(0, shell("kgen list %s", folder())).out;
@@ -161,6 +205,7 @@ int main(void) {
         cmocka_unit_test(files_hold_both_of_a_pair_or_neither),
         cmocka_unit_test(a_workload_takes_infinity_where_it_is_allowed),
         cmocka_unit_test(default_shapes_that_do_not_suit_the_given_values_are_skipped),
+        cmocka_unit_test(a_default_can_follow_the_problem),
         cmocka_unit_test(list_shows_the_rules),
     };
     return run_test_group(tests);

@@ -1,7 +1,6 @@
 #include "tuner/fixture.h"
 
 #include "base/random.h"
-#include "gen/scalar.h"
 #include "tuner/elements.h"
 #include "tuner/given.h"
 
@@ -41,8 +40,7 @@ kgen_status kg_fixture_open(kg_session *session, const kg_settings *problem, uin
                             kg_fixture *f) {
     const kg_template *t = session->t;
     *f = (kg_fixture){.session = session, .settings = *problem, .seed = seed, .given_set = -1};
-    for (int i = 0; i < t->scalar_count; i++)
-        KG_TRY(kg_scalar_check(&t->scalars[i], problem->scalars[i]));
+    KG_TRY(kg_settings_complete_scalars(t, &f->settings));
     for (int i = 0; i < t->tensor_count; i++) {
         KG_TRY(kg_tensor_layout(&t->tensors[i], problem->slots, &f->layouts[i]));
         f->comparisons[i] = t->tensors[i].comparison;

@@ -131,8 +131,9 @@ kgen_status kg_logbook_open(kg_logbook *book) {
     book->has_unusual_inputs = config->input != NULL;
     KG_NEW(book->arena, book->footprint, 1);
     for (int i = 0; i < t->scalar_count; i++)
-        if (book->problem->scalars[i] != t->scalars[i].fallback) {
-            book->has_unusual_inputs |= !isnan(t->scalars[i].fallback);
+        if (!isnan(book->problem->scalars[i]) &&
+            book->problem->scalars[i] != t->scalars[i].fallback) {
+            book->has_unusual_inputs |= !isnan(t->scalars[i].fallback) || t->scalars[i].base;
             kg_hash_add_text(&book->inputs, t->scalars[i].name);
             kg_hash_add(&book->inputs, &book->problem->scalars[i], sizeof(double));
         }
