@@ -1,0 +1,86 @@
+// Barriers in shared memory, and the roles that a block's waves take. Here an address in shared
+// memory is a u32, as the instructions take it.
+#pragma once
+
+namespace kgen::hopper {
+
+// Four waves that multiply together. The first thread's number is a multiple of this.
+constexpr int group_threads = 128;
+
+// The same in every lane, and the compiler knows it.
+__device__ inline u32 group_index() {
+    return wave_read(threadIdx.x / group_threads, 0);
+}
+
+__device__ inline void group_sync(u32 group) {
+    asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(group_threads) : "memory");
+}
+
+// A block of one producing group and `consumers` others moves the former's registers to the latter.
+// The stage needs `occupancy: 1`, and each role must be one branch of an if.
+template <int consumers>
+__device__ inline void give_registers() {
+    if constexpr (consumers > 1)
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(consumers == 2 ? 40 : 32));
+}
+
+template <int consumers>
+__device__ inline void take_registers() {
+    if constexpr (consumers > 1)
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(consumers == 2 ? 232 : 160));
+}
+
+// The stage's `shared` bytes, aligned as swizzled tiles must be.
+__device__ inline u32 shared_start() {
+    extern __shared__ __align__(1024) u8 kgen_aligned_shared[];
+    return u32(__cvta_generic_to_shared(kgen_aligned_shared));
+}
+
+// A phase ends once all its arrivals, and all the bytes that they announced, have come.
+struct Barrier {
+    static constexpr int bytes = 8;
+    u32 address;
+
+    __device__ void start(u32 arrivals) const {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
+                     : "memory");
+    }
+
+    __device__ void arrive() const {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+    }
+
+    // At the same barrier in a block of the cluster.
+    __device__ void arrive_at(u32 rank) const {
+        asm volatile("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1;\n"
+                     "  mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(address),
+                     "r"(rank)
+                     : "memory");
+    }
+
+    __device__ void arrive_and_expect(u32 copied_bytes) const {
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address),
+                     "r"(copied_bytes)
+                     : "memory");
+    }
+
+    // For the end of a phase, by its number's lowest bit. The one before the first has ended.
+    __device__ void wait(u32 parity) const {
+        asm volatile("{ .reg .pred ended;\n"
+                     "  again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
+                     "  @!ended bra again; }" ::"r"(address),
+                     "r"(parity)
+                     : "memory");
+    }
+};
+
+// Every thread of the cluster calls this, between the start of its barriers and their first use.
+template <int cluster>
+__device__ inline void publish_barriers() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    __syncthreads();
+    if constexpr (cluster > 1)
+        asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+} // namespace kgen::hopper
