@@ -133,9 +133,18 @@ static void cpu_discard(kg_device *device, kg_graph *graph) {
     free(graph);
 }
 
-static const kg_device_ops cpu_ops = {cpu_close, cpu_load,     cpu_unload,  cpu_launch,
-                                      cpu_enter, cpu_allocate, cpu_release, cpu_fill,
-                                      cpu_copy,  cpu_capture,  cpu_replay,  cpu_discard};
+static const kg_device_ops cpu_ops = {.close = cpu_close,
+                                      .load = cpu_load,
+                                      .unload = cpu_unload,
+                                      .launch = cpu_launch,
+                                      .enter = cpu_enter,
+                                      .allocate = cpu_allocate,
+                                      .release = cpu_release,
+                                      .fill = cpu_fill,
+                                      .copy = cpu_copy,
+                                      .capture = cpu_capture,
+                                      .replay = cpu_replay,
+                                      .discard = cpu_discard};
 
 static kgen_status read_seed(uint64_t *seed) {
     const char *text = getenv("KGEN_CPU_SEED");

@@ -1,6 +1,7 @@
 /* An NVIDIA GPU: one context of the CUDA driver. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/cuda_driver.h"
 #include "backend/gpu.h"
@@ -47,6 +48,63 @@ static kgen_status allow_shared_memory(const kg_device *device, void *function) 
               device->target.shared_per_block - static_bytes);
 }
 
+/* Pushes the device's context if the thread has none. */
+static kgen_status require_context(const kg_device *device, bool *was_pushed) {
+    void *current;
+    KG_TRY(CU(cuCtxGetCurrent, &current));
+    *was_pushed = !current;
+    if (current == context_of(device))
+        return KGEN_OK;
+    /* The caller's pointers and default stream most likely belong to that other context. */
+    if (current)
+        return kg_invalid("the current CUDA context is not the one this kernel was opened on");
+    return CU(cuCtxPushCurrent_v2, context_of(device));
+}
+
+/* The driver's number for it. Narrow signed integers are moved as unsigned ones. */
+static int map_type_of(const kg_tensor_map *map) {
+    static const char *const names[] = {"u8",  "u16", "u32", "i32", "u64",
+                                        "i64", "f16", "f32", "f64", "bf16"};
+    for (int type = 0; type < KG_COUNT(names); type++)
+        if (strcmp(names[type], map->dtype) == 0)
+            return type;
+    return map->element_bytes - 1;
+}
+
+/* The driver numbers 0, `least`, and two and four times that, from 0 to 3. */
+static int span_code(int bytes, int least) {
+    return __builtin_ffs(bytes / least);
+}
+
+static kgen_status cuda_encode_map(kg_device *device, const kg_tensor_map *map,
+                                   kg_encoded_map *encoded) {
+    void *anywhere = (void *)(uintptr_t)(2 << 20); // NOLINT(performance-no-int-to-ptr)
+    uint64_t shape[KG_MAX_MAP_RANK], strides[KG_MAX_MAP_RANK], bytes = (uint64_t)map->element_bytes;
+    unsigned box[KG_MAX_MAP_RANK], steps[KG_MAX_MAP_RANK];
+    for (int i = 0; i < map->rank; i++) { /* innermost first */
+        shape[i] = (uint64_t)map->shape[map->rank - 1 - i];
+        box[i] = (unsigned)map->box[map->rank - 1 - i];
+        strides[i] = bytes *= shape[i];
+        steps[i] = 1;
+    }
+    KG_TRY(CU(cuCtxPushCurrent_v2, context_of(device)));
+    kgen_status status =
+        CU(cuTensorMapEncodeTiled, encoded, map_type_of(map), (unsigned)map->rank, anywhere, shape,
+           strides, box, steps, CU_MAP_NOT_INTERLEAVED, span_code(map->swizzle, KG_LEAST_SWIZZLE),
+           span_code(map->l2_fetch, KG_LEAST_L2_FETCH), CU_MAP_FILL_WITH_ZEROS);
+    pop_context();
+    return status;
+}
+
+static kgen_status cuda_aim_map(kg_device *device, kg_encoded_map *map, void *buffer) {
+    bool was_pushed;
+    KG_TRY(require_context(device, &was_pushed));
+    kgen_status status = CU(cuTensorMapReplaceAddress, map, buffer);
+    if (was_pushed)
+        pop_context();
+    return status;
+}
+
 static kgen_status cuda_launch(kg_device *device, const kg_function *f, const kg_geometry *g,
                                void **args, void *stream) {
     cu_launch_attribute attributes[2];
@@ -63,16 +121,11 @@ static kgen_status cuda_launch(kg_device *device, const kg_function *f, const kg
         attributes[config.attribute_count++] =
             (cu_launch_attribute){CU_LAUNCH_PROGRAMMATIC_SERIALIZATION, {1}};
 
-    void *current;
-    KG_TRY(CU(cuCtxGetCurrent, &current));
-    if (current == context_of(device))
-        return CU(cuLaunchKernelEx, &config, f->function, args, NULL);
-    /* The caller's pointers and default stream most likely belong to that other context. */
-    if (current)
-        return kg_invalid("the current CUDA context is not the one this kernel was opened on");
-    KG_TRY(CU(cuCtxPushCurrent_v2, context_of(device)));
+    bool was_pushed;
+    KG_TRY(require_context(device, &was_pushed));
     kgen_status status = CU(cuLaunchKernelEx, &config, f->function, args, NULL);
-    pop_context();
+    if (was_pushed)
+        pop_context();
     return status;
 }
 
@@ -80,8 +133,12 @@ static kgen_status cuda_enter(kg_device *device) {
     return CU(cuCtxSetCurrent, context_of(device));
 }
 
-static const kg_device_ops cuda_ops = {
-    .close = cuda_close, .launch = cuda_launch, .enter = cuda_enter, KG_GPU_OPS};
+static const kg_device_ops cuda_ops = {.close = cuda_close,
+                                       .encode_map = cuda_encode_map,
+                                       .aim_map = cuda_aim_map,
+                                       .launch = cuda_launch,
+                                       .enter = cuda_enter,
+                                       KG_GPU_OPS};
 
 static kg_gpu_driver cuda_driver(void) {
     return (kg_gpu_driver){.failure = kg_cu_failure,

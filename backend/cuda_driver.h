@@ -29,6 +29,9 @@ enum {
     CU_LAUNCH_CLUSTER_DIMENSION = 4,
     CU_LAUNCH_PROGRAMMATIC_SERIALIZATION = 6,
 
+    CU_MAP_NOT_INTERLEAVED = 0,
+    CU_MAP_FILL_WITH_ZEROS = 0,
+
     CU_PORTABLE_CLUSTER_SIZE = 8
 };
 
@@ -66,6 +69,9 @@ typedef struct {
     X(cuFuncGetAttribute, int *, int, void *)                                                      \
     X(cuFuncSetAttribute, void *, int, int)                                                        \
     X(cuLaunchKernelEx, const cu_launch_config *, void *, void **, void **)                        \
+    X(cuTensorMapEncodeTiled, void *, int, unsigned, void *, const uint64_t *, const uint64_t *,   \
+      const unsigned *, const unsigned *, int, int, int, int)                                      \
+    X(cuTensorMapReplaceAddress, void *, void *)                                                   \
     X(cuMemAlloc_v2, void **, size_t)                                                              \
     X(cuMemFree_v2, void *)                                                                        \
     X(cuMemcpyAsync, void *, const void *, size_t, void *)                                         \

@@ -7,6 +7,12 @@ typedef struct kg_device kg_device;
 typedef struct kg_function kg_function;
 typedef struct kg_graph kg_graph;
 
+/* A tensor map as a kernel takes it. */
+enum { KG_MAP_BYTES = 128 };
+typedef struct {
+    _Alignas(KG_MAP_BYTES) unsigned char bytes[KG_MAP_BYTES];
+} kg_encoded_map;
+
 /* Queues launches on the stream that it is given. */
 typedef kgen_status kg_enqueue(void *context, void *stream);
 
@@ -15,7 +21,11 @@ typedef struct {
     void (*close)(kg_device *);
     kgen_status (*load)(kg_device *, kg_bytes binary, const char *entry, kg_function **);
     void (*unload)(kg_device *, kg_function *);
-    /* Each item of `args` points at eight bytes that start with the argument's value. */
+    /* Only where the target has tensor maps. A map is encoded once, for no buffer in particular,
+     * and each launch aims a copy of it. */
+    kgen_status (*encode_map)(kg_device *, const kg_tensor_map *, kg_encoded_map *);
+    kgen_status (*aim_map)(kg_device *, kg_encoded_map *, void *buffer);
+    /* Each item of `args` points at a map, or at eight bytes that start with the value. */
     kgen_status (*launch)(kg_device *, const kg_function *, const kg_geometry *, void **args,
                           void *stream);
 

@@ -32,6 +32,10 @@ typedef struct {
     int cache_bytes;          /* of the last level */
 } kg_target;
 
+static inline bool kg_has_tensor_maps(const kg_target *target) {
+    return target->sm >= 90;
+}
+
 enum { KG_MAX_BLOCK_THREADS = 1024 };
 
 typedef struct {
@@ -65,3 +69,19 @@ static inline unsigned kg_block_threads(const kg_geometry *g) {
 static inline double kg_grid_blocks(const kg_geometry *g) {
     return (double)g->grid[0] * g->grid[1] * g->grid[2];
 }
+
+enum {
+    KG_MAX_MAP_RANK = 5,
+    KG_MAP_ALIGNMENT = 16, /* of the buffer, its rows, and the box's rows */
+    KG_LEAST_SWIZZLE = 32,
+    KG_LEAST_L2_FETCH = 64
+};
+
+/* A contiguous buffer and the box that one copy moves, in elements, outermost first. */
+typedef struct {
+    int rank; /* 0 for an empty map, which a kernel gets as zeros */
+    const char *dtype;
+    int element_bytes;
+    int64_t shape[KG_MAX_MAP_RANK], box[KG_MAX_MAP_RANK];
+    int swizzle, l2_fetch; /* in bytes, or 0 */
+} kg_tensor_map;

@@ -36,16 +36,54 @@ static kgen_status save_stage(const cli_line *line, const kg_unit *unit, const k
     return KGEN_OK;
 }
 
-static kgen_status print_stage(const cli_line *line, const kg_unit *unit, const kg_geometry *g) {
+static json_t *sizes_json(const int64_t *sizes, int rank) {
+    json_t *list = json_array();
+    for (int i = 0; i < rank; i++)
+        json_array_append_new(list, json_integer(sizes[i]));
+    return list;
+}
+
+/* By name; an empty one is null. */
+static json_t *maps_json(const kg_template *t, const kg_schedule *schedule, int index) {
+    const kg_stage *stage = schedule->stages[index];
+    json_t *maps = json_object();
+    for (const kg_arg *arg = stage->args; arg < stage->args + stage->arg_count; arg++) {
+        if (arg->kind != KG_ARG_MAP)
+            continue;
+        const kg_map_source *source = &t->maps[arg->index];
+        const kg_tensor_map *map = &schedule->maps[arg->index];
+        json_object_set_new(maps, source->view.name,
+                            map->rank == 0
+                                ? json_null()
+                                : json_pack("{s:s, s:s, s:o, s:o, s:i, s:i}", "of",
+                                            kg_mapped_buffer(t, source)->name, "dtype", map->dtype,
+                                            "shape", sizes_json(map->shape, map->rank), "box",
+                                            sizes_json(map->box, map->rank), "swizzle",
+                                            map->swizzle, "l2_fetch", map->l2_fetch));
+    }
+    return maps;
+}
+
+static kgen_status print_stage(const cli_line *line, const kg_unit *unit, const kg_geometry *g,
+                               json_t *maps) {
     if (line->json)
-        return cli_print_json(json_pack("{s:s, s:[iii], s:[iii], s:i, s:i, s:s, s:s}", "entry",
-                                        unit->entry, "grid", g->grid[0], g->grid[1], g->grid[2],
-                                        "block", g->block[0], g->block[1], g->block[2], "shared",
-                                        g->shared_bytes, "cluster", g->cluster, "hash",
-                                        unit->hash.hex, "source", unit->files[0].text.data));
-    printf("// Launch: grid %u x %u x %u, block %u x %u x %u, %u shared bytes, cluster %u\n%s\n",
+        return cli_print_json(
+            json_pack("{s:s, s:[iii], s:[iii], s:i, s:i, s:o, s:s, s:s}", "entry", unit->entry,
+                      "grid", g->grid[0], g->grid[1], g->grid[2], "block", g->block[0], g->block[1],
+                      g->block[2], "shared", g->shared_bytes, "cluster", g->cluster, "tensor_maps",
+                      maps, "hash", unit->hash.hex, "source", unit->files[0].text.data));
+    printf("// Launch: grid %u x %u x %u, block %u x %u x %u, %u shared bytes, cluster %u\n",
            g->grid[0], g->grid[1], g->grid[2], g->block[0], g->block[1], g->block[2],
-           g->shared_bytes, g->cluster, unit->files[0].text.data);
+           g->shared_bytes, g->cluster);
+    const char *name;
+    json_t *map;
+    json_object_foreach(maps, name, map) {
+        printf("// Tensor map %s: ", name);
+        json_dumpf(map, stdout, JSON_ENCODE_ANY);
+        putchar('\n');
+    }
+    json_decref(maps);
+    puts(unit->files[0].text.data);
     return KGEN_OK;
 }
 
@@ -62,7 +100,7 @@ static kgen_status generate(const cli_line *line, const kg_template *t) {
         kg_unit unit;
         KG_TRY(kg_unit_generate(line->arena, t, schedule.stages[i], &schedule.geometries[i],
                                 &target, variant.slots, &unit));
-        KG_TRY(print_stage(line, &unit, &schedule.geometries[i]));
+        KG_TRY(print_stage(line, &unit, &schedule.geometries[i], maps_json(t, &schedule, i)));
         if (line->output)
             KG_TRY(save_stage(line, &unit, &target));
     }

@@ -54,12 +54,18 @@ static kgen_status print_scalars(kg_arena *arena, const kg_template *t) {
     return KGEN_OK;
 }
 
+static const char *sizes_text(kg_arena *arena, const kg_expr *const *sizes, int rank) {
+    const char *text = sizes[0]->text;
+    for (int i = 1; i < rank && text; i++)
+        text = kg_arena_format(arena, "%s, %s", text, sizes[i]->text);
+    return text;
+}
+
 static kgen_status add_tensor(cli_table *table, const kg_template *t, int index) {
     const kg_tensor *tensor = &t->tensors[index];
     static const char *const roles[] = {"in", "out", "inout"};
-    const char *shape = tensor->shape[0]->text, *presence;
-    for (int i = 1; i < tensor->rank; i++)
-        KG_KEEP(shape, kg_arena_format(table->arena, "%s, %s", shape, tensor->shape[i]->text));
+    const char *shape, *presence;
+    KG_KEEP(shape, sizes_text(table->arena, tensor->shape, tensor->rank));
     const kg_expr *when = tensor->when, *optional = tensor->optional;
     bool by_rule = optional && optional->last_slot >= 0;
     bool is_optional = by_rule || (optional && optional->value);
@@ -73,6 +79,19 @@ static kgen_status add_tensor(cli_table *table, const kg_template *t, int index)
                          roles[tensor->role], presence, tensor->help);
 }
 
+static kgen_status print_maps(kg_arena *arena, const kg_template *t) {
+    cli_table table = {.arena = arena};
+    KG_TRY(cli_table_add(&table, "tensor maps\tof\tbox\t"));
+    for (const kg_map_source *map = t->maps; map < t->maps + t->map_count; map++) {
+        const char *box;
+        KG_KEEP(box, sizes_text(arena, map->box, map->view.rank));
+        KG_TRY(cli_table_add(&table, "  %s\t%s\t[%s]\t%s", map->view.name,
+                             kg_mapped_buffer(t, map)->name, box, map->view.help));
+    }
+    print_section(&table);
+    return KGEN_OK;
+}
+
 static kgen_status print_details(kg_arena *arena, const kg_template *t) {
     printf("%s: %s\n", t->name, t->summary);
     KG_TRY(print_variables(arena, t, "dims", t->dims));
@@ -83,6 +102,7 @@ static kgen_status print_details(kg_arena *arena, const kg_template *t) {
     for (int i = 0; i < t->tensor_count; i++)
         KG_TRY(add_tensor(&tensors, t, i));
     print_section(&tensors);
+    KG_TRY(print_maps(arena, t));
     KG_TRY(print_variables(arena, t, "params", t->params));
     fputs("\ndata:", stdout);
     for (int i = 0; i < t->dataset_count; i++)

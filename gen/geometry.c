@@ -1,6 +1,9 @@
 #include "gen/geometry.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+#include "gen/tensor_maps.h"
 
 /* Far above any device's memory, and low enough that sums of sizes cannot overflow. */
 #define MAX_TENSOR_BYTES ((size_t)1 << 52)
@@ -33,7 +36,10 @@ kgen_status kg_tensor_layout(const kg_tensor *tensor, const int64_t *slots, kg_l
     return status == KGEN_OK ? KGEN_OK : kg_blame(status, "tensor '%s'", tensor->name);
 }
 
-kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, size_t *alignment) {
+kgen_status kg_tensor_alignment(const kg_template *t, int index, const int64_t *slots,
+                                size_t *alignment) {
+    const kg_tensor *tensor = &t->tensors[index];
+    bool is_mapped;
     kg_layout layout;
     int64_t wanted;
     *alignment = 1;
@@ -44,6 +50,9 @@ kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, s
     if (wanted < 1 || wanted > KG_WORKSPACE_ALIGNMENT || (wanted & (wanted - 1)))
         return kg_invalid("the alignment of '%s' is %" PRId64 ", not a power of two up to %d",
                           tensor->name, wanted, KG_WORKSPACE_ALIGNMENT);
+    KG_TRY(kg_tensor_is_mapped(t, index, slots, &is_mapped));
+    if (is_mapped && wanted < KG_MAP_ALIGNMENT)
+        wanted = KG_MAP_ALIGNMENT;
     *alignment = (size_t)(wanted > layout.dtype->bytes ? wanted : layout.dtype->bytes);
     return KGEN_OK;
 }
@@ -103,22 +112,35 @@ static kgen_status size_launch(const kg_stage *stage, const kg_target *target, c
     return bounded("the occupancy", stage->occupancy, slots, 0, resident, &g->occupancy);
 }
 
-static kgen_status place_args(const kg_template *t, const kg_stage *stage, const int64_t *slots,
-                              bool *placed, kg_schedule *schedule) {
+static kgen_status place_buffer(const kg_template *t, int index, const int64_t *slots, bool *placed,
+                                kg_schedule *schedule) {
+    if (placed[index])
+        return KGEN_OK;
+    kg_layout layout;
+    KG_TRY(kg_tensor_layout(&t->workspace[index], slots, &layout));
+    placed[index] = true;
+    schedule->workspace_bytes += -schedule->workspace_bytes % KG_WORKSPACE_ALIGNMENT;
+    schedule->workspace_offsets[index] = schedule->workspace_bytes;
+    schedule->workspace_bytes += layout.bytes;
+    return KGEN_OK;
+}
+
+static kgen_status place_args(const kg_template *t, const kg_stage *stage, const kg_target *target,
+                              const int64_t *slots, bool *placed, kg_schedule *schedule) {
     for (const kg_arg *arg = stage->args; arg < stage->args + stage->arg_count; arg++) {
         int64_t value;
         KG_TRY(kg_expr_eval_or(arg->expr, slots, 0, &value));
         if (arg->kind == KG_ARG_I32 && (value < INT32_MIN || value > INT32_MAX))
             return kg_invalid("the argument '%s' is %" PRId64 ", too large for a 32-bit int",
                               arg->text, value);
-        if (arg->kind != KG_ARG_WORKSPACE || placed[arg->index])
+        if (arg->kind == KG_ARG_WORKSPACE)
+            KG_TRY(place_buffer(t, arg->index, slots, placed, schedule));
+        if (arg->kind != KG_ARG_MAP)
             continue;
-        kg_layout layout;
-        KG_TRY(kg_tensor_layout(&t->workspace[arg->index], slots, &layout));
-        placed[arg->index] = true;
-        schedule->workspace_bytes += -schedule->workspace_bytes % KG_WORKSPACE_ALIGNMENT;
-        schedule->workspace_offsets[arg->index] = schedule->workspace_bytes;
-        schedule->workspace_bytes += layout.bytes;
+        const kg_map_source *source = &t->maps[arg->index];
+        KG_TRY(kg_map_measure(t, source, target, slots, &schedule->maps[arg->index]));
+        if (source->is_of_workspace && schedule->maps[arg->index].rank > 0)
+            KG_TRY(place_buffer(t, source->buffer, slots, placed, schedule));
     }
     return KGEN_OK;
 }
@@ -129,6 +151,7 @@ kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
     bool placed[KG_MAX_TENSORS] = {false};
     schedule->count = 0;
     schedule->workspace_bytes = 0;
+    memset(schedule->maps, 0, (size_t)t->map_count * sizeof *schedule->maps);
     for (const kg_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
         int64_t active;
         KG_TRY(kg_expr_eval_or(stage->when, slots, true, &active));
@@ -137,7 +160,7 @@ kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
         kgen_status status =
             size_launch(stage, target, slots, &schedule->geometries[schedule->count]);
         if (status == KGEN_OK)
-            status = place_args(t, stage, slots, placed, schedule);
+            status = place_args(t, stage, target, slots, placed, schedule);
         if (status != KGEN_OK)
             return kg_blame(status, "stage %s on %s", stage->entry, target->arch);
         schedule->stages[schedule->count++] = stage;

@@ -14,20 +14,22 @@ typedef struct {
 
 kgen_status kg_tensor_layout(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout);
 
-/* In bytes, for the variant in `slots`: at least an element. */
-kgen_status kg_tensor_alignment(const kg_tensor *tensor, const int64_t *slots, size_t *alignment);
+/* In bytes, for the variant in `slots`: at least an element, and what its tensor maps need. */
+kgen_status kg_tensor_alignment(const kg_template *t, int index, const int64_t *slots,
+                                size_t *alignment);
 
 /* Refuses a tensor that is passed without its leader, or the reverse. Each mask has a bit for each
  * tensor, and only the `usable` ones count: those that exist and are not empty. */
 kgen_status kg_tensors_check_pairs(const kg_template *t, uint32_t usable, uint32_t passed);
 
-/* The stages whose condition holds, and where their workspace buffers lie. */
+/* The stages whose condition holds, where their workspace buffers lie, and their tensor maps. */
 typedef struct {
     const kg_stage *stages[KG_MAX_STAGES];
     kg_geometry geometries[KG_MAX_STAGES];
     int count;
     size_t workspace_offsets[KG_MAX_TENSORS];
     size_t workspace_bytes;
+    kg_tensor_map maps[KG_MAX_MAPS]; /* empty unless one of these stages takes it */
 } kg_schedule;
 
 /* Refuses a launch that the target cannot make, or an integer that its argument cannot hold. */

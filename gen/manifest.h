@@ -19,7 +19,7 @@ typedef struct {
 
 /* options, dims, params, scalars, let, constants, constraints, and the names of the data */
 kgen_status kg_manifest_read_variables(kg_manifest *m);
-/* tensors, workspace, stages */
+/* tensors, workspace, tensor_maps, stages */
 kgen_status kg_manifest_read_launches(kg_manifest *m);
 /* data, generate, reference, cost, shapes */
 kgen_status kg_manifest_read_testing(kg_manifest *m);

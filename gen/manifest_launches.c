@@ -94,6 +94,57 @@ static kgen_status read_tensors(kg_manifest *m) {
     return KGEN_OK;
 }
 
+static kgen_status read_view(kg_manifest *m, const kg_node *node, kg_map_source *map) {
+    const kg_template *t = m->t;
+    const kg_node *of;
+    KG_TRY(kg_node_require(node, "of", &of));
+    KG_TRY(kg_node_expect(of, KG_NODE_TEXT));
+    map->buffer = kg_find_tensor(t->tensors, t->tensor_count, of->text);
+    map->is_of_workspace = map->buffer < 0;
+    if (map->is_of_workspace)
+        map->buffer = kg_find_tensor(t->workspace, t->workspace_count, of->text);
+    if (map->buffer < 0)
+        return kg_node_fail(of, "there is no tensor or workspace buffer '%s'", of->text);
+    kg_tensor *view = &map->view;
+    *view = *kg_mapped_buffer(t, map);
+    view->name = node->key;
+    view->help = "";
+    view->when = NULL;
+    KG_TRY(kg_node_text(kg_node_get(node, "help"), &view->help));
+    KG_TRY(kg_manifest_number(m, node, "when", t->params.end, &view->when));
+    KG_TRY(
+        kg_manifest_expr(m, kg_node_get(node, "dtype"), KG_WANT_WORD, t->params.end, &view->dtype));
+    if (kg_node_get(node, "shape"))
+        return read_extents(m, node, "shape", KG_MAX_MAP_RANK, t->params.end, view->shape,
+                            &view->rank);
+    if (view->rank > KG_MAX_MAP_RANK)
+        return kg_node_fail(of, "'%s' has %d sizes; give the map a 'shape' of up to %d", of->text,
+                            view->rank, KG_MAX_MAP_RANK);
+    return KGEN_OK;
+}
+
+static kgen_status read_maps(kg_manifest *m) {
+    kg_template *t = m->t;
+    const kg_node *section;
+    KG_TRY(kg_manifest_section(m, "tensor_maps", KG_MAX_MAPS, &section));
+    KG_EACH(node, section) {
+        kg_map_source *map = &t->maps[t->map_count++];
+        int rank;
+        if (kg_find_tensor(t->tensors, t->tensor_count, node->key) >= 0 ||
+            kg_find_tensor(t->workspace, t->workspace_count, node->key) >= 0)
+            return kg_node_fail(node, "'%s' is also a tensor or a workspace buffer", node->key);
+        KG_TRY(kg_node_expect_keys(node, "of box shape dtype swizzle l2_fetch when help"));
+        KG_TRY(read_view(m, node, map));
+        KG_TRY(read_extents(m, node, "box", KG_MAX_MAP_RANK, t->params.end, map->box, &rank));
+        if (rank != map->view.rank)
+            return kg_node_fail(kg_node_get(node, "box"), "the box has %d sizes, and the shape %d",
+                                rank, map->view.rank);
+        KG_TRY(kg_manifest_number(m, node, "swizzle", t->params.end, &map->swizzle));
+        KG_TRY(kg_manifest_number(m, node, "l2_fetch", t->params.end, &map->l2_fetch));
+    }
+    return KGEN_OK;
+}
+
 /* Resolves a name that is not an integer expression, if it is one of those. */
 static bool find_named_arg(const kg_template *t, const char *name, kg_stages_use use, kg_arg *arg) {
     static const char expected[] = "expected.";
@@ -112,6 +163,10 @@ static bool find_named_arg(const kg_template *t, const char *name, kg_stages_use
     arg->kind = KG_ARG_WORKSPACE;
     if ((arg->index = kg_find_tensor(t->workspace, t->workspace_count, name)) >= 0)
         return true;
+    arg->kind = KG_ARG_MAP;
+    for (arg->index = 0; arg->index < t->map_count; arg->index++)
+        if (strcasecmp(t->maps[arg->index].view.name, name) == 0)
+            return true;
     arg->kind = KG_ARG_SCALAR;
     arg->index = kg_find_scalar(t, name);
     return arg->index >= 0;
@@ -134,7 +189,9 @@ static kgen_status read_arg(kg_manifest *m, const kg_node *node, kg_stages_use u
     bool is_bracketed = sscanf(arg->text, "(%63[^()])%n", name, &end) == 1 && !arg->text[end];
     const char *bare = is_bracketed ? name : arg->text;
     if (value == node && find_named_arg(m->t, bare, use, arg))
-        return KGEN_OK;
+        return arg->kind == KG_ARG_MAP && use != KG_STAGES_KERNEL
+                   ? kg_node_fail(value, "only the kernel's own stages can take a tensor map")
+                   : KGEN_OK;
     if (kg_node_get(node, "f32") || kg_node_get(node, "f64")) {
         arg->kind = kg_node_get(node, "f32") ? KG_ARG_SCALAR : KG_ARG_DOUBLE;
         arg->index = kg_find_scalar(m->t, bare);
@@ -233,6 +290,7 @@ kgen_status kg_manifest_stages(kg_manifest *m, const kg_node *list, kg_stages_us
 kgen_status kg_manifest_read_launches(kg_manifest *m) {
     const kg_node *stages;
     KG_TRY(read_tensors(m));
+    KG_TRY(read_maps(m));
     KG_TRY(kg_node_require(m->root, "stages", &stages));
     return kg_manifest_stages(m, stages, KG_STAGES_KERNEL, &m->t->stages);
 }

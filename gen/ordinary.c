@@ -37,15 +37,22 @@ static kg_token last_bracket(kg_token token) {
     return token;
 }
 
-void kg_mark_shared(const char *text, FILE *out) {
-    bool is_extern = false, is_shared = false;
+void kg_mark_declarations(const char *text, FILE *out) {
+    bool is_extern = false, is_shared = false, is_grid_constant = false;
     kg_token token = kg_first_token(text);
     for (kg_token last = token; *token.start; last = token, token = kg_next_token(token)) {
         if (strchr("{};", *token.start) || token.directive != last.directive)
             is_extern = is_shared = false;
         is_extern |= kg_token_is(token, "extern");
         is_shared |= kg_token_is(token, "__shared__");
-        if (kg_token_is(last, "__shared__") && kg_token_is(token, "alignas")) {
+        is_grid_constant &= !strchr(",(){};", *token.start);
+        is_grid_constant |= kg_token_is(token, "__grid_constant__");
+        if (is_grid_constant && kg_token_is(token, "CUtensorMap")) {
+            if (kg_token_is(kg_next_token(token), "const"))
+                token = kg_next_token(token);
+            fprintf(out, "%.*s &", (int)(token.end - text), text);
+            text = token.end;
+        } else if (kg_token_is(last, "__shared__") && kg_token_is(token, "alignas")) {
             fprintf(out, "%.*sKGEN_ALIGNAS", (int)(token.start - text), text);
             text = token.end;
         } else if (is_extern && is_shared && kg_token_is(token, "[") &&

@@ -5,8 +5,8 @@
 #include "gen/sources.h"
 
 #define PART_KEYS                                                                                  \
-    "include options dims scalars tensors params let constants constraints workspace stages data " \
-    "generate reference cost shapes"
+    "include options dims scalars tensors params let constants constraints workspace tensor_maps " \
+    "stages data generate reference cost shapes"
 
 typedef struct {
     kg_template *t;

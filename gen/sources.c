@@ -198,7 +198,7 @@ static kgen_status load_text(kg_template *t, int index) {
         return status;
     if (!t->is_builtin)
         KG_TRY(rewrite(t, file, kg_trap_host_code));
-    KG_TRY(rewrite(t, file, kg_mark_shared));
+    KG_TRY(rewrite(t, file, kg_mark_declarations));
     return kg_needs_cuda_runtime(file->text.data) ? add_include(t, index, KG_CUDA_RUNTIME)
                                                   : KGEN_OK;
 }

@@ -17,6 +17,7 @@ enum {
     KG_MAX_SCALARS = 16,
     KG_MAX_TENSORS = 32, /* and as many workspace buffers */
     KG_MAX_RANK = 8,
+    KG_MAX_MAPS = 16,
     KG_MAX_STAGES = 16,
     KG_MAX_ARGS = 48,
     KG_MAX_WORDS = 256,
@@ -92,6 +93,14 @@ typedef struct {
     kg_comparison comparison;
 } kg_tensor;
 
+/* A tensor map, as the manifest gives it. */
+typedef struct {
+    kg_tensor view; /* the map's name, dtype, shape and `when` */
+    bool is_of_workspace;
+    int buffer;
+    const kg_expr *box[KG_MAX_MAP_RANK], *swizzle, *l2_fetch;
+} kg_map_source;
+
 /* A launch is given pointers in this order: tensors, the reference's outputs, the fault record. */
 enum {
     KG_FIRST_EXPECTED_POINTER = KG_MAX_TENSORS,
@@ -102,6 +111,7 @@ enum {
 typedef enum {
     KG_ARG_POINTER,
     KG_ARG_WORKSPACE,
+    KG_ARG_MAP,
     KG_ARG_SCALAR,
     KG_ARG_DOUBLE, /* a scalar too */
     KG_ARG_I32,
@@ -197,6 +207,8 @@ typedef struct {
     int scalar_count;
     kg_tensor tensors[KG_MAX_TENSORS], workspace[KG_MAX_TENSORS];
     int tensor_count, workspace_count;
+    kg_map_source maps[KG_MAX_MAPS];
+    int map_count;
     kg_constant *constants;
     int constant_count;
     kg_rule *rules;
@@ -228,4 +240,13 @@ bool kg_is_builtin(const char *name);
 /* Options and dims together: what a caller chooses. */
 static inline kg_slots kg_argument_slots(const kg_template *t) {
     return (kg_slots){t->options.first, t->dims.end};
+}
+
+static inline const kg_tensor *kg_mapped_buffer(const kg_template *t, const kg_map_source *map) {
+    return &(map->is_of_workspace ? t->workspace : t->tensors)[map->buffer];
+}
+
+static inline bool kg_arg_maps(const kg_template *t, const kg_arg *arg, int tensor) {
+    return arg->kind == KG_ARG_MAP && !t->maps[arg->index].is_of_workspace &&
+           t->maps[arg->index].buffer == tensor;
 }

@@ -27,6 +27,14 @@ static kgen_status add_launch(const kg_schedule *schedule, int index, const int6
     return KGEN_OK;
 }
 
+static void add_map(const kg_tensor_map *map, kg_hash *hash) {
+    kg_hash_add_text(hash, map->rank ? map->dtype : "");
+    kg_hash_add(hash, map->shape, sizeof map->shape);
+    kg_hash_add(hash, map->box, sizeof map->box);
+    add_number(hash, map->swizzle);
+    add_number(hash, map->l2_fetch);
+}
+
 kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
                              const kg_schedule *schedule, kg_hash *hash) {
     *hash = (kg_hash){0};
@@ -34,9 +42,11 @@ kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
         KG_TRY(add_launch(schedule, i, variant->slots, hash));
     kg_hash_add(hash, schedule->workspace_offsets, sizeof schedule->workspace_offsets);
     add_number(hash, (int64_t)schedule->workspace_bytes);
+    for (int i = 0; i < t->map_count; i++)
+        add_map(&schedule->maps[i], hash);
     for (int i = 0; i < t->tensor_count; i++) {
         size_t alignment;
-        KG_TRY(kg_tensor_alignment(&t->tensors[i], variant->slots, &alignment));
+        KG_TRY(kg_tensor_alignment(t, i, variant->slots, &alignment));
         add_number(hash, (int64_t)alignment);
     }
     return KGEN_OK;

@@ -4,7 +4,7 @@
 #include "gen/geometry.h"
 #include "gen/settings.h"
 
-/* Of all but the code: the launches, their arguments, the workspace and the alignments. */
+/* Of all but the code: the launches, their arguments and maps, the workspace, the alignments. */
 kgen_status kg_launches_hash(const kg_template *t, const kg_settings *variant,
                              const kg_schedule *schedule, kg_hash *hash);
 

@@ -136,10 +136,13 @@ static void write_macro(FILE *out, const kg_macro *macro) {
 
 static const struct {
     const char *name, *type;
-} arg_kinds[] = {
-    [KG_ARG_POINTER] = {"pointer", "void *"}, [KG_ARG_WORKSPACE] = {"pointer", "void *"},
-    [KG_ARG_SCALAR] = {"float32", "float "},  [KG_ARG_DOUBLE] = {"float64", "double "},
-    [KG_ARG_I32] = {"int32", "int "},         [KG_ARG_I64] = {"int64", "long long "}};
+} arg_kinds[] = {[KG_ARG_POINTER] = {"pointer", "void *"},
+                 [KG_ARG_WORKSPACE] = {"pointer", "void *"},
+                 [KG_ARG_SCALAR] = {"float32", "float "},
+                 [KG_ARG_DOUBLE] = {"float64", "double "},
+                 [KG_ARG_I32] = {"int32", "int "},
+                 [KG_ARG_I64] = {"int64", "long long "},
+                 [KG_ARG_MAP] = {"tensor_map", "const KGEN_GRID_CONSTANT kgen::TensorMap "}};
 
 /* The compiler refuses a kernel whose parameters are not what the manifest will pass. */
 static void write_signature_checks(FILE *out, const kg_stage *stage) {
@@ -159,7 +162,8 @@ static void write_outer_kernel(FILE *out, const kg_stage *stage, const char *sym
         fprintf(out, "%s%skgen_%d", i ? ", " : "", arg_kinds[stage->args[i].kind].type, i + 1);
     fprintf(out, ") {\n    (%s)(", stage->entry);
     for (int i = 0; i < stage->arg_count; i++)
-        fprintf(out, "%skgen::pass(kgen_%d)", i ? ", " : "", i + 1);
+        fprintf(out, "%s%s(kgen_%d)", i ? ", " : "",
+                stage->args[i].kind == KG_ARG_MAP ? "" : "kgen::pass", i + 1);
     fputs(");\n}\n", out);
 }
 

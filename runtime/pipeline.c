@@ -45,18 +45,58 @@ static kgen_status load(kg_loader *loader, kg_arena *scratch, const kg_unit *uni
     return status;
 }
 
+static kg_step_arg bind_place(const kg_schedule *schedule, kg_arg_kind kind, int index) {
+    return (kg_step_arg){
+        kind, kind == KG_ARG_WORKSPACE ? (int64_t)schedule->workspace_offsets[index] : index};
+}
+
 static kgen_status bind_args(kg_arena *arena, const kg_stage *stage, const kg_schedule *schedule,
                              const int64_t *slots, kg_step *step) {
     KG_NEW(arena, step->args, stage->arg_count);
     step->arg_count = stage->arg_count;
     for (int i = 0; i < stage->arg_count; i++) {
         const kg_arg *arg = &stage->args[i];
-        int64_t place = arg->kind == KG_ARG_WORKSPACE
-                            ? (int64_t)schedule->workspace_offsets[arg->index]
-                            : arg->index;
-        step->args[i].kind = arg->kind;
-        KG_TRY(kg_expr_eval_or(arg->expr, slots, place, &step->args[i].value));
+        step->args[i] = bind_place(schedule, arg->kind, arg->index);
+        if (arg->expr)
+            KG_TRY(kg_expr_eval(arg->expr, slots, &step->args[i].value));
     }
+    return KGEN_OK;
+}
+
+static kgen_status encode_map(const kg_template *t, const kg_schedule *schedule, int index,
+                              kg_pipeline *pipeline) {
+    const kg_map_source *source = &t->maps[index];
+    kg_step_map *map = &pipeline->maps[pipeline->map_count++];
+    map->is_empty = schedule->maps[index].rank == 0;
+    if (map->is_empty)
+        return KGEN_OK;
+    map->buffer = bind_place(schedule, source->is_of_workspace ? KG_ARG_WORKSPACE : KG_ARG_POINTER,
+                             source->buffer);
+    kg_encoded_map encoded;
+    kgen_status status =
+        pipeline->device->ops->encode_map(pipeline->device, &schedule->maps[index], &encoded);
+    if (status != KGEN_OK)
+        return kg_blame(status, "tensor map '%s'", source->view.name);
+    memcpy(map->encoded, &encoded, sizeof encoded);
+    return KGEN_OK;
+}
+
+/* Renumbers the maps that the steps take, so that a launch spends nothing on the others. */
+static kgen_status bind_maps(kg_arena *arena, const kg_template *t, const kg_schedule *schedule,
+                             kg_pipeline *pipeline) {
+    int counts_after[KG_MAX_MAPS] = {0};
+    for (kg_step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count; step++)
+        for (kg_step_arg *arg = step->args; arg < step->args + step->arg_count; arg++) {
+            if (arg->kind != KG_ARG_MAP)
+                continue;
+            if (!pipeline->maps)
+                KG_NEW(arena, pipeline->maps, t->map_count);
+            if (!counts_after[arg->value]) {
+                KG_TRY(encode_map(t, schedule, (int)arg->value, pipeline));
+                counts_after[arg->value] = pipeline->map_count;
+            }
+            arg->value = counts_after[arg->value] - 1;
+        }
     return KGEN_OK;
 }
 
@@ -66,8 +106,8 @@ kgen_status kg_pipeline_build(kg_arena *arena, kg_loader *loader, const kg_templ
     const kg_target *target = &loader->device->target;
     kg_schedule schedule;
     KG_TRY(kg_schedule_stages(t, stages, target, slots, &schedule));
-    *pipeline =
-        (kg_pipeline){loader->device, NULL, schedule.count, schedule.workspace_bytes, false};
+    *pipeline = (kg_pipeline){loader->device, .step_count = schedule.count,
+                              .workspace_bytes = schedule.workspace_bytes};
     KG_NEW(arena, pipeline->steps, schedule.count);
     for (int i = 0; i < schedule.count; i++) {
         kg_step *step = &pipeline->steps[i];
@@ -84,6 +124,27 @@ kgen_status kg_pipeline_build(kg_arena *arena, kg_loader *loader, const kg_templ
         kg_arena_free(&scratch);
         KG_TRY(status);
     }
+    return bind_maps(arena, t, &schedule, pipeline);
+}
+
+static void *buffer_of(kg_step_arg arg, void *const *pointers, void *workspace) {
+    if (arg.kind == KG_ARG_POINTER)
+        return pointers[arg.value];
+    return workspace ? (char *)workspace + arg.value : NULL;
+}
+
+static kgen_status aim_maps(const kg_pipeline *pipeline, void *const *pointers, void *workspace,
+                            kg_encoded_map *aimed) {
+    for (int i = 0; i < pipeline->map_count; i++) {
+        const kg_step_map *map = &pipeline->maps[i];
+        void *buffer = map->is_empty ? NULL : buffer_of(map->buffer, pointers, workspace);
+        if (buffer) {
+            memcpy(&aimed[i], map->encoded, sizeof aimed[i]);
+            KG_TRY(pipeline->device->ops->aim_map(pipeline->device, &aimed[i], buffer));
+        } else {
+            aimed[i] = (kg_encoded_map){{0}};
+        }
+    }
     return KGEN_OK;
 }
 
@@ -96,16 +157,18 @@ kgen_status kg_pipeline_launch(const kg_pipeline *pipeline, void *const *pointer
         int64_t integer; /* little-endian, so it serves as a 32-bit one too */
     } values[KG_MAX_ARGS];
     void *args[KG_MAX_ARGS];
+    kg_encoded_map maps[KG_MAX_MAPS];
     kg_device *device = pipeline->device;
+    KG_TRY(aim_maps(pipeline, pointers, workspace, maps));
     for (const kg_step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count;
          step++) {
         for (int i = 0; i < step->arg_count; i++) {
             kg_step_arg arg = step->args[i];
             args[i] = &values[i];
-            if (arg.kind == KG_ARG_POINTER)
-                values[i].pointer = pointers[arg.value];
-            else if (arg.kind == KG_ARG_WORKSPACE)
-                values[i].pointer = workspace ? (char *)workspace + arg.value : NULL;
+            if (arg.kind == KG_ARG_POINTER || arg.kind == KG_ARG_WORKSPACE)
+                values[i].pointer = buffer_of(arg, pointers, workspace);
+            else if (arg.kind == KG_ARG_MAP)
+                args[i] = &maps[arg.value];
             else if (arg.kind == KG_ARG_SCALAR)
                 values[i].real = (float)scalars[arg.value];
             else if (arg.kind == KG_ARG_DOUBLE)

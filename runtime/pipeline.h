@@ -17,7 +17,7 @@ void kg_loader_clear(kg_loader *loader);
 
 typedef struct {
     kg_arg_kind kind;
-    int64_t value; /* the integer, the workspace offset, or the index of a pointer or scalar */
+    int64_t value; /* an integer, a workspace offset, or the index of a pointer, scalar or map */
 } kg_step_arg;
 
 typedef struct {
@@ -28,9 +28,17 @@ typedef struct {
 } kg_step;
 
 typedef struct {
+    bool is_empty;
+    kg_step_arg buffer;
+    unsigned char encoded[KG_MAP_BYTES];
+} kg_step_map;
+
+typedef struct {
     kg_device *device;
     kg_step *steps;
     int step_count;
+    kg_step_map *maps; /* those that the steps take */
+    int map_count;
     size_t workspace_bytes;
     bool was_compiled;
 } kg_pipeline;

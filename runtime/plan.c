@@ -10,7 +10,7 @@ static kgen_status find_alignments(const kg_template *t, const kg_settings *vari
                                    kg_launcher *launcher) {
     for (int i = 0; i < t->tensor_count; i++) {
         size_t alignment;
-        KG_TRY(kg_tensor_alignment(&t->tensors[i], variant->slots, &alignment));
+        KG_TRY(kg_tensor_alignment(t, i, variant->slots, &alignment));
         launcher->alignment_masks[i] = (uint8_t)(alignment - 1);
     }
     return KGEN_OK;
@@ -21,7 +21,7 @@ static void add_lenient(kgen_plan *plan, kg_loader *loader, const kg_settings *p
     const kg_template *t = plan->t;
     kg_launcher lenient = {0};
     kg_choice fallback;
-    bool is_demanding = false, helps = false;
+    bool is_demanding = t->map_count > 0, helps = false;
     for (int i = 0; i < t->tensor_count; i++)
         is_demanding |= t->tensors[i].align != NULL;
     if (!is_demanding ||

@@ -113,7 +113,7 @@ static void tensor_is_measured_in_64_bits(void **state) {
 }
 
 static kgen_status align(const kg_template *t, const char *params, size_t *alignment) {
-    return kg_tensor_alignment(t->tensors, variant_of(t, "cpu", "n=8", params).slots, alignment);
+    return kg_tensor_alignment(t, 0, variant_of(t, "cpu", "n=8", params).slots, alignment);
 }
 
 static void alignment_is_a_power_of_two_and_at_least_an_element(void **state) {

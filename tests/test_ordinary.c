@@ -67,7 +67,8 @@ static void only_extern_shared_arrays_are_dynamic(void **state) {
         {"/* not extern */ __shared__ int s[8];", NULL},
     };
     for (int i = 0; i < KG_COUNT(cases); i++)
-        assert_string_equal(rewritten(cases[i][0], kg_mark_shared), cases[i][cases[i][1] != NULL]);
+        assert_string_equal(rewritten(cases[i][0], kg_mark_declarations),
+                            cases[i][cases[i][1] != NULL]);
 }
 
 static int count_lines(const char *text) {
@@ -95,7 +96,7 @@ static void any_text_keeps_its_lines(void **state) {
         const char *source = "";
         for (int i = 0; i < round % 24; i++)
             source = text_of("%s%s", source, parts[kg_random_below(&seed, KG_COUNT(parts))]);
-        const char *text = rewritten(rewritten(source, kg_trap_host_code), kg_mark_shared);
+        const char *text = rewritten(rewritten(source, kg_trap_host_code), kg_mark_declarations);
         assert_int_equal(count_lines(text), count_lines(source));
         if (!strstr(text, "KGEN_"))
             assert_string_equal(text, source);

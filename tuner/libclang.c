@@ -36,6 +36,7 @@ static void open_libclang(void) {
                                  SYMBOL(getCursorType),
                                  SYMBOL(Cursor_getNumArguments),
                                  SYMBOL(Cursor_getArgument),
+                                 SYMBOL(Cursor_hasAttrs),
                                  SYMBOL(Location_isFromMainFile),
                                  SYMBOL(getPresumedLocation),
                                  SYMBOL(getCanonicalType),

@@ -41,6 +41,7 @@ enum {
     KG_CX_FLOAT = 21,
     KG_CX_DOUBLE = 22,
     KG_CX_POINTER = 101,
+    KG_CX_REFERENCE_TYPE = 103,
     KG_CX_ENUM = 106,
     KG_CX_ARRAY = 112
 };
@@ -66,6 +67,7 @@ typedef struct {
     kg_cx_type (*getCursorType)(kg_cx_cursor);
     int (*Cursor_getNumArguments)(kg_cx_cursor);
     kg_cx_cursor (*Cursor_getArgument)(kg_cx_cursor, unsigned index);
+    unsigned (*Cursor_hasAttrs)(kg_cx_cursor);
     int (*Location_isFromMainFile)(kg_cx_location);
     void (*getPresumedLocation)(kg_cx_location, kg_cx_string *file, unsigned *line,
                                 unsigned *column);

@@ -67,7 +67,8 @@ static bool is_narrow(const char *spelling, const char *name) {
 static kgen_status describe_type(const reader *r, kg_cx_type type, kg_parameter *p) {
     const kg_libclang *clang = r->clang;
     p->is_pointer = type.kind == KG_CX_POINTER;
-    if (p->is_pointer)
+    p->is_grid_constant |= type.kind == KG_CX_REFERENCE_TYPE; /* as ordinary CUDA is rewritten */
+    if (p->is_pointer || type.kind == KG_CX_REFERENCE_TYPE)
         type = clang->getPointeeType(type);
     p->is_const = clang->isConstQualifiedType(type);
     while (type.kind == KG_CX_ARRAY)
@@ -87,6 +88,9 @@ static kgen_status describe_type(const reader *r, kg_cx_type type, kg_parameter 
               : type.kind <= KG_CX_LAST_UNSIGNED                                 ? KG_TYPE_UNSIGNED
               : type.kind <= KG_CX_LAST_INTEGER || type.kind == KG_CX_ENUM       ? KG_TYPE_SIGNED
                                                                                  : KG_TYPE_OTHER;
+    const char *name = strrchr(spelling, ' ');
+    if (!p->is_pointer && strcmp(name ? name + 1 : spelling, "kgen::TensorMap") == 0)
+        p->kind = KG_TYPE_TENSOR_MAP;
     return KGEN_OK;
 }
 
@@ -106,6 +110,7 @@ static kgen_status describe(reader *r, void *parsed, kg_prototype *prototype) {
         KG_KEEP(p->name, take_text(r, clang->getCursorSpelling(cursor)));
         KG_KEEP(p->type, take_text(r, clang->getTypeSpelling(clang->getCursorType(cursor))));
         KG_KEEP(p->place, place_of(r, clang->getCursorLocation(cursor)));
+        p->is_grid_constant = clang->Cursor_hasAttrs(cursor);
         KG_TRY(describe_type(r, clang->getArgType(function, (unsigned)i), p));
     }
     prototype->is_known = true;

@@ -9,7 +9,8 @@ typedef enum {
     KG_TYPE_SIGNED, /* or an enum */
     KG_TYPE_UNSIGNED,
     KG_TYPE_FLOAT, /* or a pair of 16-bit ones */
-    KG_TYPE_BFLOAT
+    KG_TYPE_BFLOAT,
+    KG_TYPE_TENSOR_MAP
 } kg_type_kind;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     const char *place;       /* FILE:LINE */
     bool is_pointer;         /* then the rest describe what it points to */
     bool is_const;
+    bool is_grid_constant;
     kg_type_kind kind;
     int bytes;
 } kg_parameter;

@@ -38,6 +38,8 @@ static bool is_integer(const kg_parameter *p) {
 static bool takes_kind(const kernel *k, const kg_parameter *p, kg_arg_kind kind) {
     if (kind == KG_ARG_POINTER || kind == KG_ARG_WORKSPACE || p->is_pointer)
         return p->is_pointer && (kind == KG_ARG_POINTER || kind == KG_ARG_WORKSPACE);
+    if (kind == KG_ARG_MAP)
+        return p->kind == KG_TYPE_TENSOR_MAP && p->is_grid_constant;
     if (kind == KG_ARG_SCALAR || kind == KG_ARG_DOUBLE)
         return p->kind == KG_TYPE_FLOAT && p->bytes == (kind == KG_ARG_SCALAR ? 4 : 8);
     if (kind == KG_ARG_I32 && k->converts &&
@@ -59,6 +61,9 @@ static kgen_status check_kind(const kernel *k, int position) {
     const kg_arg *arg = &k->stage->args[position];
     if (takes_kind(k, p, arg->kind))
         return KGEN_OK;
+    if (arg->kind == KG_ARG_MAP)
+        return refuse(k, position, ", a tensor map; take it as 'const __grid_constant__ %s'",
+                      k->converts ? "CUtensorMap" : "kgen::TensorMap");
     kg_arg_kind other = arg->kind == KG_ARG_SCALAR   ? KG_ARG_DOUBLE
                         : arg->kind == KG_ARG_DOUBLE ? KG_ARG_SCALAR
                         : arg->kind == KG_ARG_I32    ? KG_ARG_I64
@@ -160,12 +165,15 @@ static kgen_status check_kernel(const checker *c, const kg_stages *stages, const
 }
 
 /* One stage may only read what another writes, so some stage must take it without const. */
-static kgen_status check_written(const kernel *kernels, int count, int tensor) {
+static kgen_status check_written(const kg_template *t, const kernel *kernels, int count,
+                                 int tensor) {
     const kernel *reader = NULL;
     int position = 0;
     for (const kernel *k = kernels; k < kernels + count; k++)
         for (int i = 0; i < k->stage->arg_count; i++) {
             const kg_arg *arg = &k->stage->args[i];
+            if (kg_arg_maps(t, arg, tensor))
+                return KGEN_OK;
             if (arg->kind != KG_ARG_POINTER || arg->index != tensor)
                 continue;
             if (!k->prototype.is_known || !k->prototype.parameters[i].is_const)
@@ -196,7 +204,7 @@ static kgen_status check_stages(checker *c, const kg_stages *stages, bool makes_
     for (int i = 0; i < t->tensor_count && makes_outputs; i++)
         if (t->tensors[i].role == KG_ROLE_OUT ||
             (t->tensors[i].role == KG_ROLE_INOUT && schedule.count == stages->count))
-            KG_TRY(check_written(kernels, schedule.count, i));
+            KG_TRY(check_written(t, kernels, schedule.count, i));
     return KGEN_OK;
 }
 

@@ -12,6 +12,7 @@
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ thread_local
+#define __grid_constant__ __attribute__((annotate("grid_constant"))) // for the signature check
 
 #include "kgen/cuda_words.cuh"
 

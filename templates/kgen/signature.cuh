@@ -3,7 +3,7 @@
 
 namespace kgen::signature {
 
-enum class Kind { pointer, float32, float64, int32, int64, boolean, other };
+enum class Kind { pointer, tensor_map, float32, float64, int32, int64, boolean, other };
 
 template <typename T>
 constexpr Kind
@@ -16,6 +16,14 @@ constexpr Kind
                : Kind::other;
 template <typename T>
 constexpr Kind kind<T *> = Kind::pointer;
+// The copy engine cannot read a copy, so the generator makes an ordinary kernel's map a reference.
+#ifdef KGEN_ORDINARY_CUDA
+template <>
+constexpr Kind kind<const TensorMap &> = Kind::tensor_map;
+#else
+template <>
+constexpr Kind kind<TensorMap> = Kind::tensor_map;
+#endif
 
 // An ordinary kernel is called from a generated one, which can convert an int.
 constexpr bool accepts(Kind parameter, Kind argument) {

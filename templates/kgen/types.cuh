@@ -49,6 +49,11 @@ struct alignas(sizeof(T) * N) Vector {
     T items[N];
 };
 
+// One of the manifest's tensor maps. Take it as `const __grid_constant__ TensorMap name`.
+struct alignas(64) TensorMap {
+    u64 opaque[16];
+};
+
 template <typename A, typename B>
 constexpr bool is_same = false;
 template <typename A>

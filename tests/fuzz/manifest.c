@@ -39,7 +39,7 @@ static void use_variant(const subject *s, const kg_settings *problem, kg_setting
     require(kg_variant_parse(t, s->target, problem, text.text, &again) == KGEN_OK);
     require(memcmp(again.slots, variant->slots, sizeof again.slots) == 0);
     for (int i = 0; i < t->tensor_count; i++)
-        accepted(kg_tensor_alignment(&t->tensors[i], variant->slots, &(size_t){0}));
+        accepted(kg_tensor_alignment(t, i, variant->slots, &(size_t){0}));
     generate(s, &t->stages, variant);
 }
 

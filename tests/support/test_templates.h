@@ -3,6 +3,7 @@
 
 #define SCALE "tests/templates/scale"
 #define FAULTY "tests/templates/faulty"
+#define MAPPED "tests/templates/mapped"
 
 enum { SCALE_X, SCALE_BIAS, SCALE_Y, SCALE_CALLS, SCALE_TENSORS };
 

@@ -37,6 +37,13 @@
 #define __launch_bounds__(...)
 #undef __grid_constant__
 #define __grid_constant__
+#ifdef __CUDACC_RTC__
+#define KGEN_GRID_CONSTANT __attribute__((grid_constant))
+#else
+#define KGEN_GRID_CONSTANT
+#endif
+
+using CUtensorMap = kgen::TensorMap;
 
 namespace kgen {
 
