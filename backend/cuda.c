@@ -217,6 +217,7 @@ static kgen_status read_facts(cuda_device *cuda) {
     target->vendor = KG_VENDOR_NVIDIA;
     target->wave = 32;
     target->lanes = KG_NVIDIA_LANES(target->sm);
+    target->matrix_flops = KG_NVIDIA_MATRIX_FLOPS(target->sm);
     target->max_cluster = has_clusters ? CU_PORTABLE_CLUSTER_SIZE : 1;
     target->shared_step = KG_NVIDIA_SHARED_STEP;
     target->megahertz = kilohertz / 1000;

@@ -7,6 +7,10 @@ enum { KG_NVIDIA_SHARED_STEP = 128 };
 
 #define KG_NVIDIA_LANES(sm) ((sm) <= 80 ? 64 : 128)
 
+/* With f32 sums. */
+#define KG_NVIDIA_MATRIX_FLOPS(sm)                                                                 \
+    ((sm) <= 80 ? 2048 : (sm) < 90 ? 1024 : (sm) < 100 ? 4096 : (sm) < 120 ? 8192 : 512)
+
 /* Ends with an entry whose name is empty. */
 extern const kg_target kg_targets[];
 

@@ -26,7 +26,8 @@ typedef struct {
     int registers;       /* 32-bit ones in a multiprocessor, counting each lane's */
     int max_resident;    /* blocks in a multiprocessor */
     int max_cluster;
-    int lanes; /* 32-bit operations that a multiprocessor can start in a cycle */
+    int lanes;        /* 32-bit operations that a multiprocessor can start in a cycle */
+    int matrix_flops; /* and dense bf16 ones in its matrix units */
     int megahertz;
     int gigabytes_per_second; /* the memory's peak; 0 if unknown */
     int cache_bytes;          /* of the last level */

@@ -237,10 +237,11 @@ static kgen_status read_entry(kg_manifest *m, const kg_node *node, kg_stage *sta
 }
 
 static kgen_status read_work(kg_manifest *m, const kg_node *cost, kg_stage *stage) {
-    static const char *const keys[KG_WORK_COUNT] = {"bytes", "instructions", "waits", "barriers"};
+    static const char *const keys[KG_WORK_COUNT] = {"bytes",        "cache_bytes", "matrix",
+                                                    "instructions", "waits",       "barriers"};
     if (!cost)
         return KGEN_OK;
-    KG_TRY(kg_node_expect_keys(cost, "bytes instructions waits barriers"));
+    KG_TRY(kg_node_expect_keys(cost, "bytes cache_bytes matrix instructions waits barriers"));
     for (int kind = 0; kind < KG_WORK_COUNT; kind++)
         KG_TRY(kg_manifest_number(m, cost, keys[kind], m->t->params.end, &stage->work[kind]));
     return KGEN_OK;

@@ -125,10 +125,13 @@ typedef struct {
     const char *text;
 } kg_arg;
 
-/* What a stage does, for the cost model: the bytes that it moves, and for one thread of its slowest
- * block, the instructions, the waits for memory that follow one another, and the barriers. */
+/* What a stage does, for the cost model. In all: the bytes that it moves to and from memory, those
+ * to and from the cache, and the matrix units' work. For one thread of its slowest block: the
+ * instructions, the waits for memory that follow one another, and the barriers. */
 typedef enum {
     KG_WORK_BYTES,
+    KG_WORK_CACHE_BYTES,
+    KG_WORK_MATRIX,
     KG_WORK_INSTRUCTIONS,
     KG_WORK_WAITS,
     KG_WORK_BARRIERS,

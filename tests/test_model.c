@@ -68,6 +68,26 @@ static void compiled_figures_count_even_with_no_stated_cost(void **state) {
     kg_template_free(t);
 }
 
+static void products_want_large_tiles_but_enough_of_them(void **state) {
+    (void)state;
+    kg_template *t = template_with(
+        "params: {tile: [32, 256], waves: [4, 1]}\n"
+        "let: {tiles: 'ceil_div(n, tile) * ceil_div(n, tile)'}\n"
+        "stages: [{entry: run, grid: tiles, block: 64 * waves, occupancy: 1, args: [y], cost: {\n"
+        "  matrix: 2 * tiles * tile * tile * n, cache_bytes: 4 * tiles * tile * n,\n"
+        "  instructions: 1, waits: 0}}]",
+        "");
+    double large = time_on_paper(t, "gfx950", "n=8192", "tile=256");
+    double peak_us = 2 * 8192e-9 * 8192 * 8192 / 2.517; /* 2517 TFLOP/s */
+    assert_true(large > peak_us && large < 2 * peak_us);
+    assert_true(time_on_paper(t, "gfx950", "n=8192", "tile=32") > 2 * large);
+    assert_true(time_on_paper(t, "gfx950", "n=8192", "tile=256 waves=1") > 2 * large);
+    assert_true(time_on_paper(t, "gfx942", "n=8192", "tile=256") > 1.5 * large);
+    assert_true(time_on_paper(t, "gfx950", "n=512", "tile=32") <
+                time_on_paper(t, "gfx950", "n=512", "tile=256"));
+    kg_template_free(t);
+}
+
 static const char *shrunk(const kg_template *t, const char *arguments, const char *params) {
     kg_settings variant = variant_of(t, "gfx950", arguments, params), small;
     size_t bytes;
@@ -120,6 +140,7 @@ int main(void) {
         cmocka_unit_test(more_work_takes_longer_and_nothing_beats_the_memory),
         cmocka_unit_test(a_row_is_split_only_when_rows_are_few),
         cmocka_unit_test(compiled_figures_count_even_with_no_stated_cost),
+        cmocka_unit_test(products_want_large_tiles_but_enough_of_them),
         cmocka_unit_test(shrinking_drops_blocks_first_and_keeps_the_code),
         cmocka_unit_test(shrinking_leaves_three_blocks_along_each_dim),
         cmocka_unit_test(a_problem_moves_to_the_cpu_target_only_with_the_same_tensors),

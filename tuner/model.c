@@ -10,14 +10,21 @@ const kg_model kg_fitted_model = {{[KG_LAUNCH_US] = 2.17,
                                    [KG_ISSUE_SHARE] = 0.84,
                                    [KG_FETCH_CYCLES] = 0.2,
                                    [KG_LOCAL_WEIGHT] = 21,
+                                   [KG_MATRIX_SHARE] = 0.8,
+                                   [KG_CACHE_BYTES] = 32,
                                    [KG_WAIT_OVERLAP] = 5.2,
                                    [KG_WAVE_OVERLAP] = 2.79,
+                                   [KG_MATRIX_OVERLAP] = 3,
                                    [KG_MEMORY_OVERLAP] = 1.8}};
 
 /* Large clusters do not tile a chip's groups of multiprocessors evenly. */
 #define SHARE_FOR_CLUSTERS 0.9
 
-enum { USUAL_BYTES_IN_FLIGHT = 32 /* for a thread */ };
+enum {
+    USUAL_BYTES_IN_FLIGHT = 32, /* for a thread */
+    PORT_BYTES = 64,            /* between one multiprocessor and the cache, in a cycle */
+    MATRIX_UNITS = 4            /* in a multiprocessor; a wave stays with one */
+};
 
 typedef struct {
     double blocks, threads, resident;
@@ -31,7 +38,8 @@ static kgen_status guess_work(const kg_template *t, const kg_stage *stage, const
                               int stage_count, const kg_resources *r, stage_facts *s) {
     int64_t bytes, operations;
     KG_TRY(kg_expr_eval_or(t->cost_bytes, slots, 0, &bytes));
-    KG_TRY(kg_expr_eval_or(t->cost_operations, slots, 0, &operations));
+    KG_TRY(kg_expr_eval_or(stage->work[KG_WORK_MATRIX] ? NULL : t->cost_operations, slots, 0,
+                           &operations));
     for (int i = 0; i < t->tensor_count && !t->cost_bytes; i++) {
         kg_layout layout;
         KG_TRY(kg_tensor_layout(&t->tensors[i], slots, &layout));
@@ -78,9 +86,19 @@ static double overlap(double a, double b, double how_well) {
     return pow(pow(a, how_well) + pow(b, how_well), 1 / how_well);
 }
 
-/* A stage is bound by the chain of steps in a block, by the lanes that its waves share, or by
- * memory.
- */
+/* For the busiest multiprocessor's matrix units, and the cache that feeds them. */
+static double matrix_cycles(const double *c, const kg_target *target, const stage_facts *s,
+                            double blocks_each) {
+    double share = blocks_each / s->blocks;
+    double waves = fmin(blocks_each, fmax(1, s->resident)) * ceil(s->threads / target->wave);
+    double rate = target->matrix_flops * c[KG_MATRIX_SHARE] * fmin(1, waves / MATRIX_UNITS);
+    double feeding = s->work[KG_WORK_CACHE_BYTES] *
+                     fmax(share / PORT_BYTES, 1 / (target->multiprocessors * c[KG_CACHE_BYTES]));
+    return overlap(s->work[KG_WORK_MATRIX] * share / rate, feeding, c[KG_MATRIX_OVERLAP]);
+}
+
+/* A stage is bound by the chain of steps in a block, by the lanes or the matrix units that its
+ * waves share, or by memory. */
 static double time_stage(const double *c, const kg_target *target, const stage_facts *s) {
     double cycle_us = 1.0 / target->megahertz;
     double multiprocessors =
@@ -101,8 +119,10 @@ static double time_stage(const double *c, const kg_target *target, const stage_f
     /* Nothing hides these: all blocks meet them at about the same time. */
     double fixed_us = c[KG_LAUNCH_US] + (s->has_clusters ? c[KG_CLUSTER_US] : 0) + barriers_us +
                       s->code_instructions * c[KG_FETCH_CYCLES] * cycle_us;
-    return fixed_us + overlap(overlap(chain_us, lanes_us, c[KG_WAVE_OVERLAP]), memory_us,
-                              c[KG_MEMORY_OVERLAP]);
+    double busy_us =
+        overlap(overlap(chain_us, lanes_us, c[KG_WAVE_OVERLAP]),
+                matrix_cycles(c, target, s, blocks_each) * cycle_us, c[KG_MATRIX_OVERLAP]);
+    return fixed_us + overlap(busy_us, memory_us, c[KG_MEMORY_OVERLAP]);
 }
 
 kgen_status kg_model_time(const kg_model *model, const kg_template *t, const kg_target *target,

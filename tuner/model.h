@@ -12,10 +12,13 @@ typedef enum {
     KG_ISSUE_SHARE,      /* of the time that the lanes would need for each instruction */
     KG_FETCH_CYCLES,     /* for each instruction of the binary, which starts cold */
     KG_LOCAL_WEIGHT,     /* an access to local memory, in other instructions */
+    KG_MATRIX_SHARE,     /* of their peak that the matrix units keep up */
+    KG_CACHE_BYTES,      /* for each multiprocessor in a cycle, while all of them ask */
     /* Each says how well two costs hide each other: 1 adds them, and a large one takes the larger.
      */
     KG_WAIT_OVERLAP,
     KG_WAVE_OVERLAP,
+    KG_MATRIX_OVERLAP,
     KG_MEMORY_OVERLAP,
     KG_MODEL_CONSTANTS
 } kg_model_constant;
