@@ -36,6 +36,15 @@ __device__ inline float canonical(float x) {
     return bit_cast<float>(x != x ? 0x7fffffff : bit_cast<u32>(x + 0.0f));
 }
 
+// On gfx950, two of these are one instruction.
+__device__ inline float max_or_nan(float a, float b) {
+#if __has_builtin(__builtin_elementwise_maximum)
+    return __builtin_elementwise_maximum(a, b);
+#else
+    return a > b || a != a ? a : b;
+#endif
+}
+
 __device__ inline float quick_sqrt(float x) {
     return __builtin_amdgcn_sqrtf(x);
 }

@@ -64,6 +64,10 @@ inline float canonical(float x) {
     return x != x ? bit_cast<float>(0x7fffffff) : x + 0.0f;
 }
 
+inline float max_or_nan(float a, float b) {
+    return a > b || a != a ? a : b;
+}
+
 inline float quick_sqrt(float x) {
     return sqrtf(x);
 }

@@ -32,6 +32,12 @@ __device__ inline float canonical(float x) {
     return __fadd_rn(x, 0.0f);
 }
 
+__device__ inline float max_or_nan(float a, float b) {
+    float larger;
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(larger) : "f"(a), "f"(b));
+    return larger;
+}
+
 __device__ inline float quick_sqrt(float x) {
     float root;
     asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
