@@ -75,6 +75,9 @@ static kgen_status add_tensor(cli_table *table, const kg_template *t, int index)
     if (tensor->leader != index)
         KG_KEEP(presence, kg_arena_format(table->arena, "%s, with %s", presence,
                                           t->tensors[tensor->leader].name));
+    if (tensor->read_when)
+        KG_KEEP(presence, kg_arena_format(table->arena, "%s, but out unless %s", presence,
+                                          tensor->read_when->text));
     return cli_table_add(table, "  %s\t%s [%s]\t%s%s\t%s", tensor->name, tensor->dtype->text, shape,
                          roles[tensor->role], presence, tensor->help);
 }

@@ -9,16 +9,18 @@
 #define MAX_TENSOR_BYTES ((size_t)1 << 52)
 
 static kgen_status measure(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout) {
-    int64_t present, optional, dtype;
+    int64_t present, optional, is_read, dtype;
     *layout = (kg_layout){0};
     KG_TRY(kg_expr_eval_or(tensor->when, slots, true, &present));
     if (!present)
         return KGEN_OK;
     KG_TRY(kg_expr_eval_or(tensor->optional, slots, false, &optional));
+    KG_TRY(kg_expr_eval_or(tensor->read_when, slots, true, &is_read));
     KG_TRY(kg_expr_eval(tensor->dtype, slots, &dtype));
     if (dtype >= KG_DTYPE_COUNT)
         return kg_invalid("'%s' is not a dtype", tensor->dtype->text);
     *layout = (kg_layout){true, optional != 0, &kg_dtypes[dtype], .rank = tensor->rank, .count = 1};
+    layout->role = is_read ? tensor->role : KG_ROLE_OUT;
     for (int i = 0; i < tensor->rank; i++) {
         KG_TRY(kg_expr_eval(tensor->shape[i], slots, &layout->shape[i]));
         if (layout->shape[i] < 0)

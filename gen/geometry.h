@@ -10,6 +10,7 @@ typedef struct {
     int64_t shape[KG_MAX_RANK];
     int rank;
     size_t count, bytes;
+    kg_role role;
 } kg_layout;
 
 kgen_status kg_tensor_layout(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout);

@@ -76,9 +76,13 @@ static kgen_status read_tensors(kg_manifest *m) {
     KG_TRY(kg_manifest_section(m, "tensors", KG_MAX_TENSORS, &section));
     KG_EACH(node, section) {
         kg_tensor *tensor = &t->tensors[t->tensor_count++];
-        KG_TRY(kg_node_expect_keys(node, "dtype shape role when optional with align help"));
+        KG_TRY(
+            kg_node_expect_keys(node, "dtype shape role read_when when optional with align help"));
         KG_TRY(read_buffer(m, node, t->dims.end, tensor));
         KG_TRY(read_role(kg_node_get(node, "role"), &tensor->role));
+        KG_TRY(kg_manifest_number(m, node, "read_when", t->dims.end, &tensor->read_when));
+        if (tensor->read_when && tensor->role != KG_ROLE_INOUT)
+            return kg_node_fail(node, "'read_when' needs the role inout");
         KG_TRY(kg_manifest_number(m, node, "when", t->dims.end, &tensor->when));
         KG_TRY(kg_manifest_number(m, node, "optional", t->dims.end, &tensor->optional));
         KG_TRY(kg_manifest_number(m, node, "align", t->params.end, &tensor->align));

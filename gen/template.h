@@ -89,7 +89,8 @@ typedef struct {
     const kg_expr *shape[KG_MAX_RANK];
     int rank;
     const kg_expr *when, *optional, *align;
-    int leader; /* the tensor that it is passed `with`, or its own index */
+    const kg_expr *read_when; /* while this is false, an in-place tensor is only written */
+    int leader;               /* the tensor that it is passed `with`, or its own index */
     kg_comparison comparison;
 } kg_tensor;
 

@@ -99,7 +99,7 @@ static void a_launch_refuses_bad_scalars_and_half_a_pair(void **state) {
 
 /* The first `count` of the two inputs. */
 static const char *input_with(int count) {
-    kg_layout one = {true, false, &kg_dtypes[0], {1}, 1, 1, sizeof(float)};
+    kg_layout one = {true, false, &kg_dtypes[0], {1}, 1, 1, .bytes = sizeof(float)};
     kg_named_tensor tensors[] = {{"first", one, &(float){1}}, {"second", one, &(float){2}}};
     assert_ok(kg_safetensors_write(scratch_path("in"), tensors, count));
     return scratch_path("in");
@@ -186,6 +186,27 @@ static void a_default_can_follow_the_problem(void **state) {
     assert_string_equal(printed(json, "scalar_values.gain.default.base"), "n - 1");
 }
 
+static void a_tensor_can_be_in_place_for_some_problems(void **state) {
+    (void)state;
+    const char *t = template_folder(
+        manifest_with("options: {adds: [0, 1]}\n"
+                      "tensors: {y: {dtype: f32, shape: 1, role: inout, read_when: adds}}\n"
+                      "stages: [{entry: run, grid: 1, block: 1, args: [y, n > 1]}]\n"
+                      "data: {zeros: {fill: {y: zero}}}\n"
+                      "reference:\n"
+                      "  stages: [{entry: run, grid: 1, block: 1, args: [y, adds]}]\n"
+                      "  compare: {y: bits}\n"),
+        "KGEN_KERNEL run(float *y, int reads) { *y = reads ? *y + 1 : 1; }\n");
+    const char *run = text_of("kgen run %s n=1 --arch cpu --input %s --output %s", t, input_with(0),
+                              scratch_path("out"));
+    exits_with(0, shell("%s adds=0", run));
+    assert_contains(exits_with(2, shell("%s adds=1", run)).err, "has no tensor 'y'");
+    exits_with(0, shell("kgen check %s n=2 adds=1 --arch cpu", t));
+    exits_with(0, shell("kgen check %s n=1 adds=0 --arch cpu", t));
+    exits_with(1, shell("kgen check %s n=2 adds=0 --arch cpu", t));
+    assert_contains(exits_with(0, shell("kgen list %s", t)).out, "inout, but out unless adds");
+}
+
 static void list_shows_the_rules(void **state) {
     (void)state;
     const char *text = exits_with(0, shell("kgen list %s", folder())).out;
@@ -206,6 +227,7 @@ int main(void) {
         cmocka_unit_test(a_workload_takes_infinity_where_it_is_allowed),
         cmocka_unit_test(default_shapes_that_do_not_suit_the_given_values_are_skipped),
         cmocka_unit_test(a_default_can_follow_the_problem),
+        cmocka_unit_test(a_tensor_can_be_in_place_for_some_problems),
         cmocka_unit_test(list_shows_the_rules),
     };
     return run_test_group(tests);

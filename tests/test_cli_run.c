@@ -127,9 +127,10 @@ static void a_failed_launch_or_write_loses_no_output(void **state) {
 
     /* A limit on the size of files stands for a full disk. */
     enum { LARGE = 1 << 20 };
-    kg_named_tensor x = {"x",
-                         {true, false, &kg_dtypes[0], {LARGE}, 1, LARGE, LARGE * sizeof(float)},
-                         kg_arena_array(&test_arena, LARGE, sizeof(float))};
+    kg_named_tensor x = {
+        "x",
+        {true, false, &kg_dtypes[0], {LARGE}, 1, LARGE, .bytes = LARGE * sizeof(float)},
+        kg_arena_array(&test_arena, LARGE, sizeof(float))};
     assert_ok(kg_safetensors_write(in, &x, 1));
     ran full = exits_with(1, shell("trap '' XFSZ; ulimit -f 2000; kgen run " SCALE
                                    " n=%d --arch cpu --input %s -o %s",

@@ -52,7 +52,7 @@ static const char *file_of(const char *text) {
             values[count][n++] = strtof(at + (*at == ','), &at);
         while (*at == ',');
         tensors[count] = (kg_named_tensor){
-            name, {true, false, &kg_dtypes[0], {(int64_t)n}, 1, n, 4 * n}, values[count]};
+            name, {true, false, &kg_dtypes[0], {(int64_t)n}, 1, n, .bytes = 4 * n}, values[count]};
     }
     const char *path = scratch_path(text_of("tensors%d", made++));
     assert_ok(kg_safetensors_write(path, tensors, count));

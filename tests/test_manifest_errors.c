@@ -73,6 +73,7 @@ static void faults_of_variables(void **state) {
         {"scalars:\n  e: {default: {power: 2}}", 2, "needs a 'base'"},
         {"scalars:\n  e: {default: {base: n, power: n}}", 2, "expected a finite number"},
         {"params: {p: [1]}\nscalars: {e: {default: {base: p}}}", 2, "not yet known"},
+        {"tensors:\n  y: {dtype: f32, shape: n, read_when: n}", 2, "needs the role inout"},
         {"scalars:\n  e: {max: nan}", 2, "expected a number or inf, not 'nan'"},
         {"scalars:\n  e: {default: inf}", 2, "e=inf is not allowed; e must be finite"},
         {"scalars:\n  e:\n    min: 0\n    default: -1", 4, "e=-1 is not allowed"},

@@ -28,7 +28,7 @@ static const kg_dtype *dtype_named(const char *name) {
 
 static kg_layout vector_of(const kg_dtype *dtype, size_t count) {
     return (kg_layout){
-        true, false, dtype, {(int64_t)count}, 1, count, count * (size_t)dtype->bytes};
+        true, false, dtype, {(int64_t)count}, 1, count, .bytes = count * (size_t)dtype->bytes};
 }
 
 static void every_unwritten_element_fails_for_every_dtype_and_comparison(void **state) {

@@ -105,7 +105,7 @@ kgen_status kg_fixture_generate(kg_fixture *f, int dataset, int draw, void *cons
         return restore_given(f, pointers);
     for (int i = 0; i < t->tensor_count; i++) {
         uint64_t seed = kg_random(&state);
-        if (pointers[i] && t->tensors[i].role != KG_ROLE_OUT)
+        if (pointers[i] && f->layouts[i].role != KG_ROLE_OUT)
             KG_TRY(kg_probe_fill(f->session, pointers[i], &f->layouts[i],
                                  &t->datasets[dataset].fills[i], seed));
     }

@@ -111,7 +111,7 @@ static kgen_status take_tensor(const sorted *s, int index, kg_given *given) {
     const kg_named_tensor *before = s->tensors[BEFORE][index], *after = s->tensors[AFTER][index];
     bool is_asked[SIDES];
     for (side file = BEFORE; file < SIDES; file++)
-        is_asked[file] = s->paths[file] && tensor->role != sides[file].foreign_role;
+        is_asked[file] = s->paths[file] && layout->role != sides[file].foreign_role;
     bool is_left_out =
         layout->optional && (is_asked[BEFORE] || is_asked[AFTER]) && !before && !after;
     given->is_passed[index] = layout->present && !is_left_out;

@@ -39,7 +39,7 @@ static kgen_status allocate(kg_timer *timer) {
     size_t bytes = 1, sweep_bytes = CACHE_MULTIPLE * (size_t)device->target.cache_bytes;
     for (int i = 0; i < t->tensor_count; i++) {
         bytes += stride_of(&layouts[i]);
-        timer->is_in_place |= t->tensors[i].role == KG_ROLE_INOUT;
+        timer->is_in_place |= layouts[i].role == KG_ROLE_INOUT;
     }
     timer->copies = count_copies(device, bytes);
     for (int i = 0; i < t->tensor_count; i++)

@@ -40,7 +40,7 @@ static kgen_status lay_out(kg_verifier *v, int dataset, const uint8_t *masks, in
         size_t offset = masks ? (uint8_t)(masks[i] + 1) : 0;
         KG_TRY(kg_buffer_place(device, &v->tensors[i], v->fixture->layouts[i].bytes, offset));
         v->pointers[i] = v->tensors[i].data;
-        if (t->tensors[i].role == KG_ROLE_OUT)
+        if (v->fixture->layouts[i].role == KG_ROLE_OUT)
             KG_TRY(kg_buffer_poison(device, &v->tensors[i], round));
     }
     return kg_fixture_generate(v->fixture, dataset, 0, v->pointers);
@@ -100,7 +100,7 @@ static kgen_status spoil_outputs(const kg_verifier *v) {
     const kg_fixture *f = v->fixture;
     const kg_template *t = v->session->t;
     for (int i = 0; i < t->tensor_count; i++)
-        if (v->pointers[i] && t->tensors[i].role == KG_ROLE_OUT &&
+        if (v->pointers[i] && f->layouts[i].role == KG_ROLE_OUT &&
             f->comparisons[i].mode != KG_COMPARE_NONE)
             KG_TRY(kg_probe_spoil(v->session, v->pointers[i],
                                   v->pointers[KG_FIRST_EXPECTED_POINTER + i], &f->layouts[i],
