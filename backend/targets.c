@@ -17,9 +17,9 @@
     .shared_per_multiprocessor = (shared_kib) << 10, .shared_reserved = 1024,                      \
     .shared_step = KG_NVIDIA_SHARED_STEP, .max_resident = (blocks), .max_cluster = (cluster)
 
-#define AMD(name, shared_kib, step, flops)                                                         \
-    .arch = #name, .vendor = KG_VENDOR_AMD, .wave = 64, .lanes = 64, .matrix_flops = (flops),      \
-    .threads_per_multiprocessor = 2048, .registers = 128 << 10,                                    \
+#define AMD(number, shared_kib, step, flops)                                                       \
+    .arch = "gfx" #number, .vendor = KG_VENDOR_AMD, .gfx = 0x##number, .wave = 64, .lanes = 64,    \
+    .matrix_flops = (flops), .threads_per_multiprocessor = 2048, .registers = 128 << 10,           \
     .shared_per_block = (shared_kib) << 10, .shared_per_multiprocessor = (shared_kib) << 10,       \
     .shared_step = (step), .max_resident = 32, .max_cluster = 1
 
@@ -36,9 +36,9 @@ const kg_target kg_targets[] = {
     {NVIDIA(90, 2048, 32, 228, 8), CARD(132, 1980, 3352, 50)},   /* H100 */
     {NVIDIA(100, 2048, 32, 228, 8), CARD(148, 1965, 7672, 126)}, /* B200 */
     {NVIDIA(120, 1536, 24, 100, 8), CARD(170, 2407, 1792, 96)},  /* RTX 5090 */
-    {AMD(gfx90a, 64, 512, 1024), CARD(110, 1700, 1638, 8)},      /* one die of an MI250X */
-    {AMD(gfx942, 64, 512, 2048), CARD(304, 2100, 5300, 256)},    /* MI300X */
-    {AMD(gfx950, 160, 1280, 4096), CARD(256, 2400, 8000, 256)},  /* MI355X */
+    {AMD(90a, 64, 512, 1024), CARD(110, 1700, 1638, 8)},         /* one die of an MI250X */
+    {AMD(942, 64, 512, 2048), CARD(304, 2100, 5300, 256)},       /* MI300X */
+    {AMD(950, 160, 1280, 4096), CARD(256, 2400, 8000, 256)},     /* MI355X */
     {CPU(cpu, 32)},
     {CPU(cpu64, 64)},
     {.arch = ""},

@@ -15,7 +15,8 @@ enum { KG_ARCH_BYTES = 16 };
 typedef struct {
     char arch[KG_ARCH_BYTES];
     kg_vendor vendor;
-    int sm; /* compute capability times ten; 0 for other vendors */
+    int sm;  /* compute capability times ten; 0 for other vendors */
+    int gfx; /* the number in an AMD name, read as hexadecimal; 0 for other vendors */
     int wave;
     int multiprocessors;
     int threads_per_multiprocessor;

@@ -11,6 +11,7 @@
 static const char *const fact_names[KG_FACT_COUNT] = {
     [KG_SLOT_VENDOR] = "target.vendor",
     [KG_SLOT_SM] = "target.sm",
+    [KG_SLOT_GFX] = "target.gfx",
     [KG_SLOT_WAVE] = "target.wave",
     [KG_SLOT_MULTIPROCESSORS] = "target.multiprocessors",
     [KG_SLOT_MAX_SHARED] = "target.max_shared",

@@ -67,6 +67,7 @@ void kg_settings_init(const kg_template *t, const kg_target *target, kg_settings
     *s = (kg_settings){.slots = {
                            [KG_SLOT_VENDOR] = KG_FIRST_VENDOR_WORD + (int)target->vendor,
                            [KG_SLOT_SM] = target->sm,
+                           [KG_SLOT_GFX] = target->gfx,
                            [KG_SLOT_WAVE] = target->wave,
                            [KG_SLOT_MULTIPROCESSORS] = target->multiprocessors,
                            [KG_SLOT_MAX_SHARED] = target->shared_per_block,

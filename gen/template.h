@@ -35,6 +35,7 @@ enum {
 enum {
     KG_SLOT_VENDOR,
     KG_SLOT_SM,
+    KG_SLOT_GFX,
     KG_SLOT_WAVE,
     KG_SLOT_MULTIPROCESSORS,
     KG_SLOT_MAX_SHARED,
