@@ -63,7 +63,9 @@ __device__ inline u32 f16_pair_of(u32 codes) {
     u32 pair = permute_bytes<to_high_bytes>(codes, 0);
     if constexpr (is_same<Element, E4M3>) {
 #if __CUDA_ARCH__ >= 890
-        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(u16(codes >> 16 * half)));
+        u16 halves[2];
+        asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(codes));
+        asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(halves[half]));
 #else
         pair >>= 1;
         pair += pair & 0x40004000;                // carries the sign back to the top

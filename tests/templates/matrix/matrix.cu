@@ -74,10 +74,12 @@ __device__ float element(const u32 *x, const u8 *scales, u32 line, int k) {
                power_of_two(IS_SCALED ? scales[line * 4 + k / 32] - 127 : 0);
 }
 
+// Opaque, or the two elements are decoded by one v_pk_mul_f32, which AMD's emulator gets wrong.
 KGEN_KERNEL alone(const u32 *a, const u32 *b, const u8 *scales, float *c) {
     float sum = 1;
-    for (int k = 0; k < 4 * words * 32 / bits_of<A>; k++)
-        sum += element<A>(a, scales, threadIdx.x / 16, k) *
-               element<B>(b, scales + 64, threadIdx.x % 16, k);
+    for (int k = 0; k < 4 * words * 32 / bits_of<A>; k++) {
+        u32 of_a = opaque(bit_cast<u32>(element<A>(a, scales, threadIdx.x / 16, k)));
+        sum += bit_cast<float>(of_a) * element<B>(b, scales + 64, threadIdx.x % 16, k);
+    }
     c[threadIdx.x] = sum;
 }
