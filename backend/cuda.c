@@ -105,9 +105,8 @@ static kgen_status cuda_aim_map(kg_device *device, kg_encoded_map *map, void *bu
     return status;
 }
 
-static kgen_status cuda_launch(kg_device *device, const kg_function *f, const kg_geometry *g,
-                               void **args, void *stream) {
-    cu_launch_attribute attributes[2];
+cu_launch_config kg_cuda_launch_config(const kg_device *device, const kg_geometry *g, void *stream,
+                                       cu_launch_attribute attributes[2]) {
     cu_launch_config config = {{g->grid[0], g->grid[1], g->grid[2]},
                                {g->block[0], g->block[1], g->block[2]},
                                g->shared_bytes,
@@ -120,7 +119,13 @@ static kgen_status cuda_launch(kg_device *device, const kg_function *f, const kg
     if (g->overlap && device->target.sm >= 90)
         attributes[config.attribute_count++] =
             (cu_launch_attribute){CU_LAUNCH_PROGRAMMATIC_SERIALIZATION, {1}};
+    return config;
+}
 
+static kgen_status cuda_launch(kg_device *device, const kg_function *f, const kg_geometry *g,
+                               void **args, void *stream) {
+    cu_launch_attribute attributes[2];
+    cu_launch_config config = kg_cuda_launch_config(device, g, stream, attributes);
     bool was_pushed;
     KG_TRY(require_context(device, &was_pushed));
     kgen_status status = CU(cuLaunchKernelEx, &config, f->function, args, NULL);

@@ -2,7 +2,7 @@
  * Handles and device addresses are pointers; results and enumerations are ints. */
 #pragma once
 
-#include "base/status.h"
+#include "backend/device.h"
 
 enum {
     CU_ERROR_NO_DEVICE = 100,
@@ -46,6 +46,10 @@ typedef struct {
     cu_launch_attribute *attributes;
     unsigned attribute_count;
 } cu_launch_config;
+
+/* The result points into `attributes`. */
+cu_launch_config kg_cuda_launch_config(const kg_device *device, const kg_geometry *geometry,
+                                       void *stream, cu_launch_attribute attributes[2]);
 
 #define CU_FUNCTIONS(X)                                                                            \
     X(cuInit, unsigned)                                                                            \

@@ -1,17 +1,19 @@
-/* The host's cost of kgen: finding a known plan, and launching it, beside a bare cuLaunchKernel of
- * the same binary. The launches take turns, in batches that never fill the GPU's queue. */
+/* The host's cost of kgen: finding a known plan, and launching it with other pointers each time,
+ * beside a bare launch of the same binary with its arguments ready. The launches take turns, in
+ * batches that never fill the GPU's queue. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/cuda_driver.h"
+#include "backend/gpu.h"
 #include "backend/library.h"
 #include "base/clock.h"
 #include "gen/geometry.h"
-#include "gen/unit.h"
-#include "runtime/store.h"
 #include "tuner/timer.h"
 
 enum { ROUNDS = 401, LAUNCHES = 200, LOOKUPS = 20000, SHAPES = 64, COLS = 64, K = 8 };
+enum { POINTER_SETS = 8 };
 
 typedef int launch_kernel(void *function, unsigned, unsigned, unsigned, unsigned, unsigned,
                           unsigned, unsigned shared, void *stream, void **args, void **extra);
@@ -23,7 +25,11 @@ static void check(kgen_status status) {
     }
 }
 
-static void time_lookups(kgen_kernel *kernel) {
+static void time_lookups(void) {
+    kgen_store *empty;
+    kgen_kernel *kernel;
+    check(kgen_store_open(&empty));
+    check(kgen_kernel_open(empty, "topk", NULL, NULL, &kernel));
     double samples[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         double start = kg_now();
@@ -36,51 +42,57 @@ static void time_lookups(kgen_kernel *kernel) {
     }
     printf("kgen_plan_open and close, %d known shapes  %7.1f ns\n", SHAPES,
            kg_summarise(samples, ROUNDS).median_us);
+    kgen_kernel_close(kernel);
+    kgen_store_close(empty);
 }
 
-static void *load_bare(const kg_session *s, kg_geometry *geometry) {
-    const kg_target *target = &s->device->target;
-    kg_arena arena = {0};
-    kg_settings variant;
-    kg_schedule schedule;
-    kg_unit unit;
-    kg_bytes binary;
-    bool was_compiled;
-    void *module, *function;
-    check(kg_problem_parse(s->t, target, "rows=1 cols=64 k=8", &variant));
-    check(kg_variant_complete(s->t, target, &variant));
-    check(kg_schedule_stages(s->t, &s->t->stages, target, variant.slots, &schedule));
-    *geometry = schedule.geometries[0];
-    check(
-        kg_unit_generate(&arena, s->t, schedule.stages[0], geometry, target, variant.slots, &unit));
-    check(kg_store_binary(s->store, &arena, &unit, target, NULL, &binary, &was_compiled));
-    check(CU(cuModuleLoadData, &module, binary.data));
-    check(CU(cuModuleGetFunction, &function, module, unit.entry));
-    kg_arena_free(&arena);
-    return function;
-}
+typedef enum { BY_KGEN, BARE, BARE_WITH_ATTRIBUTES, WAY_COUNT } way;
 
-typedef enum { BY_KGEN, BARE, BARE_OVERLAPPED, WAY_COUNT } way;
-
+/* A stage's launch with all its arguments ready, tensor maps too. */
 typedef struct {
-    const kgen_plan *plan;
-    kgen_call call;
-    launch_kernel *launch;
+    kg_encoded_map values[KG_MAX_ARGS];
+    void *args[KG_MAX_ARGS], *function;
+    cu_launch_attribute attributes[2];
     cu_launch_config config;
-    void *function, **args;
-} launchers;
+} bare_launch;
 
-static kgen_status launch_once(const launchers *l, way how) {
-    if (how == BY_KGEN)
-        return kgen_launch(l->plan, &l->call);
-    if (how == BARE_OVERLAPPED)
-        return CU(cuLaunchKernelEx, &l->config, l->function, l->args, NULL);
-    return kg_cu_status(l->launch(l->function, 1, 1, 1, l->config.block[0], 1, 1,
-                                  l->config.shared_bytes, l->config.stream, l->args, NULL),
-                        "cuLaunchKernel");
+static bare_launch bare[KG_MAX_STAGES];
+static int bare_count;
+static const kgen_plan *plan;
+static launch_kernel *launch_plainly;
+static void *tensors[POINTER_SETS][KG_MAX_TENSORS], *workspace;
+
+/* Stands in for the device's launch, once. */
+static kgen_status note_launch(kg_device *device, const kg_function *f, const kg_geometry *g,
+                               void **args, void *stream) {
+    const kg_step *step = &plan->chosen.pipeline.steps[bare_count];
+    bare_launch *b = &bare[bare_count++];
+    for (int i = 0; i < step->arg_count; i++)
+        b->args[i] = memcpy(&b->values[i], args[i],
+                            step->args[i].kind == KG_ARG_MAP ? KG_MAP_BYTES : sizeof(int64_t));
+    b->function = f->function;
+    b->config = kg_cuda_launch_config(device, g, stream, b->attributes);
+    return KGEN_OK;
 }
 
-static void compare_launches(const kg_session *s, const launchers *l) {
+static kgen_status launch_once(way how, int turn, void *stream) {
+    if (how == BY_KGEN)
+        return kgen_launch(plan,
+                           &(kgen_call){tensors[turn % POINTER_SETS], (size_t)plan->t->tensor_count,
+                                        .workspace = workspace, plan->workspace_bytes, stream});
+    for (bare_launch *b = bare; b < bare + bare_count; b++) {
+        const cu_launch_config *c = &b->config;
+        KG_TRY(how == BARE_WITH_ATTRIBUTES
+                   ? CU(cuLaunchKernelEx, c, b->function, b->args, NULL)
+                   : kg_cu_status(launch_plainly(b->function, c->grid[0], c->grid[1], c->grid[2],
+                                                 c->block[0], c->block[1], c->block[2],
+                                                 c->shared_bytes, stream, b->args, NULL),
+                                  "cuLaunchKernel"));
+    }
+    return KGEN_OK;
+}
+
+static void compare_launches(const kg_session *s) {
     static const char *const names[WAY_COUNT] = {"kgen_launch", "cuLaunchKernel",
                                                  "cuLaunchKernelEx, with kgen's attributes"};
     double times[WAY_COUNT][ROUNDS], extra[WAY_COUNT][ROUNDS];
@@ -90,7 +102,7 @@ static void compare_launches(const kg_session *s, const launchers *l) {
             check(kg_session_finish(s));
             double start = kg_now();
             for (int i = 0; i < LAUNCHES; i++)
-                check(launch_once(l, how));
+                check(launch_once(how, i, s->device->stream));
             times[how][round] = (kg_now() - start) * 1e9 / LAUNCHES;
         }
         for (int how = 0; how < WAY_COUNT; how++)
@@ -107,48 +119,62 @@ static void compare_launches(const kg_session *s, const launchers *l) {
     }
 }
 
-static void time_launches(const kg_session *s, const kgen_plan *plan) {
-    kg_geometry g;
-    void *function = load_bare(s, &g), *stream = s->device->stream, *tensors[6] = {NULL};
-    check(s->device->ops->allocate(s->device, COLS * sizeof(float), &tensors[0]));
-    check(s->device->ops->allocate(s->device, K * sizeof(int32_t), &tensors[3]));
-    int sizes[] = {COLS, K, 0, 0};
-    void *args[] = {&tensors[0], &tensors[1], &tensors[2], &tensors[3], &tensors[4],
-                    &tensors[5], &sizes[0],   &sizes[1],   &sizes[2],   &sizes[3]};
-    cu_launch_attribute overlap = {CU_LAUNCH_PROGRAMMATIC_SERIALIZATION, {1}};
-    launchers l = {.plan = plan,
-                   .call = {.tensors = tensors, .tensor_count = 6, .stream = stream},
-                   .config = {{1, 1, 1},
-                              {g.block[0], 1, 1},
-                              g.shared_bytes,
-                              stream,
-                              &overlap,
-                              s->device->target.sm >= 90},
-                   .function = function,
-                   .args = args};
-    check(kg_library_open("the CUDA driver", (const char *const[]){"libcuda.so.1", NULL},
-                          (const kg_symbol[]){{"cuLaunchKernel", &l.launch}, {0}}));
-    compare_launches(s, &l);
+static void allocate_tensors(const kg_session *s, const kg_settings *problem) {
+    kg_device *device = s->device;
+    check(device->ops->allocate(device, plan->workspace_bytes, &workspace));
+    memset(tensors, 0, sizeof tensors);
+    for (int i = 0; i < s->t->tensor_count; i++) {
+        kg_layout layout;
+        check(kg_tensor_layout(&s->t->tensors[i], problem->slots, &layout));
+        for (int set = 0; set < POINTER_SETS && layout.present && !layout.optional; set++) {
+            check(device->ops->allocate(device, layout.bytes, &tensors[set][i]));
+            check(device->ops->fill(device, tensors[set][i], 0, layout.bytes));
+        }
+    }
 }
 
-int main(void) {
-    kg_session session;
-    kgen_store *empty;
-    kgen_kernel *kernel;
-    kgen_plan *plan;
-    check(kg_session_open("topk", NULL, NULL, &session));
-    check(kgen_store_open(&empty));
-    check(kgen_kernel_open(empty, "topk", NULL, NULL, &kernel));
-    check(kgen_plan_open(kernel, (int64_t[]){1, COLS, K}, 3, &plan));
-    printf("%s; %s\n", session.device->model, kgen_plan_describe(plan));
-    time_lookups(kernel);
-    if (session.device->target.vendor == KG_VENDOR_NVIDIA)
-        time_launches(&session, plan);
-    else
+static void time_launches(const char *name, const char *arguments) {
+    kg_session s;
+    kg_settings problem;
+    kg_choice choice = {.how = KG_CHOSEN_DEFAULT};
+    kgen_plan *built;
+    check(kg_session_open(name, "cuda", NULL, &s));
+    check(kg_problem_parse(s.t, &s.device->target, arguments, &problem));
+    check(kg_variant_parse(s.t, &s.device->target, &problem, NULL, &choice.variant));
+    check(kg_plan_build(&s.variants, s.t, &choice, &built));
+    plan = built;
+    allocate_tensors(&s, &problem);
+
+    const kg_device_ops *real = s.device->ops;
+    kg_device_ops noting = *real;
+    noting.launch = note_launch;
+    s.device->ops = &noting;
+    bare_count = 0;
+    check(launch_once(BY_KGEN, 0, s.device->stream));
+    s.device->ops = real;
+
+    printf("\n%s %s on %s; stages: %d, tensor maps: %d\n", name, arguments, s.device->model,
+           bare_count, plan->chosen.pipeline.map_count);
+    compare_launches(&s);
+    kgen_plan_close(built);
+    kg_session_close(&s);
+}
+
+int main(int argc, char **argv) {
+    int gpus;
+    check(argc % 2 ? KGEN_OK : kg_invalid("usage: dispatch [TEMPLATE 'key=value ...'] ..."));
+    time_lookups();
+    if (kg_cuda_count(&gpus) != KGEN_OK) {
         puts("launches are not timed: there is no NVIDIA GPU");
-    kgen_plan_close(plan);
-    kgen_kernel_close(kernel);
-    kgen_store_close(empty);
-    kg_session_close(&session);
+        return 0;
+    }
+    check(kg_library_open("the CUDA driver", (const char *const[]){"libcuda.so.1", NULL},
+                          (const kg_symbol[]){{"cuLaunchKernel", &launch_plainly}, {0}}));
+    for (int i = 1; i < argc; i += 2)
+        time_launches(argv[i], argv[i + 1]);
+    if (argc == 1) {
+        time_launches("topk", "rows=1 cols=64 k=8");
+        time_launches("gemm", "m=256 n=128 k=64 format=bf16");
+    }
     return 0;
 }

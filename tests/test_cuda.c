@@ -2,9 +2,11 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "backend/device.h"
+#include "backend/gpu.h"
+#include "base/random.h"
 #include "tests/support/gpu_job.h"
 #include "tests/support/planting.h"
+#include "tests/support/test_templates.h"
 
 /* A planted winner sends each shape down its own path. */
 static const struct {
@@ -261,8 +263,101 @@ static void threads_share_a_kernel_and_its_plans(void **state) {
     kgen_kernel_close(sizing);
 }
 
+static kg_device *begin_with_tensor_maps(void) {
+    kg_device *device;
+    kgen_kernel_close(begin_on_gpu());
+    assert_ok(kg_cuda_open(0, &device));
+    if (!kg_has_tensor_maps(&device->target)) {
+        print_message("%s has no tensor maps\n", device->target.arch);
+        kg_device_close(device);
+        skip();
+    }
+    return device;
+}
+
+/* The driver could derive other bits from an address, and does not say. */
+static void an_aimed_map_equals_one_that_is_encoded_in_place(void **state) {
+    (void)state;
+    kg_device *device = begin_with_tensor_maps();
+    char *memory;
+    uint64_t seed = 1;
+    assert_ok(device->ops->allocate(device, 64 << 20, (void **)&memory));
+    for (int round = 0; round < 2000; round++) {
+        int rows = 1 << kg_random_below(&seed, 13), cols = 16 + 16 * kg_random_below(&seed, 256);
+        int swizzle = kg_random_below(&seed, 4);
+        char *buffer = memory + ((size_t)kg_random_below(&seed, 9) << (4 + round % 19));
+        kg_tensor_map map = {2, "u8", 1, {rows, cols}, {8, 32}, swizzle ? 16 << swizzle : 0, 256};
+        kg_encoded_map aimed, direct;
+        assert_ok(device->ops->encode_map(device, &map, &aimed));
+        assert_ok(device->ops->aim_map(device, &aimed, buffer));
+        assert_ok(CU(cuTensorMapEncodeTiled, &direct, 0, 2, buffer, (uint64_t[]){cols, rows},
+                     (uint64_t[]){cols}, (unsigned[]){32, 8}, (unsigned[]){1, 1}, 0, swizzle, 3,
+                     0));
+        assert_memory_equal(&aimed, &direct, sizeof aimed);
+    }
+    device->ops->release(device, memory);
+    kg_device_close(device);
+}
+
+enum { MAPPED_ROWS = 37, MAPPED_COLS = 44, ITEMS = MAPPED_ROWS * MAPPED_COLS, CALLS = 6 };
+
+/* Each array is 16 bytes past a multiple of 32 from the one before. */
+typedef struct {
+    int32_t workspace[ITEMS], x[CALLS][ITEMS], extra[CALLS][ITEMS], y[CALLS][ITEMS];
+} mapped_memory;
+
+static kgen_status launch_mapped(kgen_plan *plan, mapped_memory *m, int call, int y_offset) {
+    void *tensors[] = {m->x[call], call % 2 ? NULL : m->extra[call], m->y[call] + y_offset};
+    return kgen_launch(
+        plan, &(kgen_call){tensors, 3, .workspace = m, sizeof m->workspace, KG_STREAM_PER_THREAD});
+}
+
+static kgen_status launch_all_but_the_first(void *context, void *stream) {
+    (void)stream;
+    void **given = context;
+    for (int call = 1; call < CALLS; call++)
+        KG_TRY(launch_mapped(given[0], given[1], call, 0));
+    return KGEN_OK;
+}
+
+static void tensor_maps_follow_each_launchs_pointers(void **state) {
+    (void)state;
+    static mapped_memory host;
+    kg_device *device = begin_with_tensor_maps();
+    mapped_memory *m;
+    kgen_kernel *kernel;
+    kgen_plan *plan;
+    kg_graph *graph;
+    for (int i = 0; i < CALLS * ITEMS; i++)
+        host.x[i / ITEMS][i % ITEMS] = i, host.extra[i / ITEMS][i % ITEMS] = i << 14;
+    assert_ok(device->ops->allocate(device, sizeof host, (void **)&m));
+    assert_ok(device->ops->copy(device, m, &host, sizeof host));
+
+    for (void *popped; kg_cu.cuCtxPopCurrent_v2(&popped) == 0 && popped;)
+        continue;
+    assert_ok(kgen_kernel_open(store, MAPPED, NULL, "cuda:0", &kernel));
+    assert_ok(kgen_plan_open(kernel, (int64_t[]){MAPPED_ROWS, MAPPED_COLS}, 2, &plan));
+    assert_fails(launch_mapped(plan, m, 0, 2), KGEN_ERROR_INVALID, "aligned to 16 bytes");
+    assert_ok(launch_mapped(plan, m, 0, 0));
+    assert_current(NULL);
+
+    assert_ok(device->ops->enter(device));
+    assert_ok(device->ops->capture(device, launch_all_but_the_first, (void *[]){plan, m}, &graph));
+    kgen_plan_close(plan);
+    assert_ok(device->ops->replay(device, graph, &(double){0}));
+    assert_ok(device->ops->copy(device, &host, m, sizeof host));
+    for (int i = 0; i < CALLS * ITEMS; i++)
+        assert_int_equal(host.y[i / ITEMS][i % ITEMS], i + (i / ITEMS % 2 ? 0 : i << 15));
+    device->ops->discard(device, graph);
+    device->ops->release(device, m);
+    kgen_kernel_close(kernel);
+    kg_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_aimed_map_equals_one_that_is_encoded_in_place),
+        cmocka_unit_test(tensor_maps_follow_each_launchs_pointers),
         cmocka_unit_test(launches_on_the_callers_stream),
         cmocka_unit_test(a_misaligned_pointer_works_or_is_refused),
         cmocka_unit_test(a_launch_sees_what_the_one_before_it_wrote),
