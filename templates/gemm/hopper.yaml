@@ -1,14 +1,146 @@
+# The path for sm_90: wgmma, fed by the copy engine.
+params:
+  cluster_n:
+    values: [1, 2, 4]
+    when: path == hopper
+    default: hopper_cluster_n
+    help: blocks side by side that share their copies of a
+  cluster_m:
+    values: [1, 2]
+    when: path == hopper && !has_scales
+    default: hopper_cluster_m
+    help: blocks above one another that share their copies of b
+  lead:
+    values: [0, 4, 8, 16]
+    when: path == hopper
+    default: 8
+    help: steps of b that are fetched to the L2 ahead of time
+
 let:
-  hopper_suits: "false"
-  hopper_tile_m: 64
-  hopper_tile_n: 64
-  hopper_tile_k: 64
-  hopper_waves: 4
-  hopper_stages: 1
+  hopper_can: >
+    target.sm == 90 && !is_fnuz && (has_scales ? k % 32 == 0 : rows_are_whole) &&
+    max(m, max(n, k)) <= 1 << 28 && m * max(n / 16, k) <= 1 << 36
+  hopper_suits: hopper_can
+
+  hopper_tile_m: "m <= 16 ? 16 : m <= 32 ? 32 : m <= 64 ? 64 : m <= 128 || format == fp8 ? 128 : 256"
+  hopper_tile_n: "m <= 128 ? 64 : format == fp8 ? 256 : 128"
+  hopper_tile_k: "has_scales ? 128 : 1024 / element_bits"
+  hopper_waves: "tile_n == 64 ? 8 : tile_n == 192 ? 16 : 12"
   hopper_split: 1
-  hopper_order: 1
-  hopper_occupancy: 0
+  hopper_order: 8
+  hopper_occupancy: 1
+  hopper_cluster_n: "tile_m >= tile_n && n > tile_n ? 2 : 1"
+  hopper_cluster_m: "cluster_n == 1 && m > tile_m ? 2 : 1"
   hopper_uses_partials: split > 1
 
+  hopper_consumers: max(1, waves / 4 - 1)
+  hopper_bands: tile_n / 64 / hopper_consumers
+  hopper_registers: >
+    hopper_bands * tile_m / 2 +
+    (format == fp8 ? tile_m / 2 : has_scales ? hopper_bands * (36 + 4 * element_bits) : 0)
+  hopper_stage_bytes: "has_scales ? 128 * tile_m : (tile_m + tile_n) * tile_k * element_bits / 8"
+  hopper_stages: min(8, (target.max_shared - 1024 - 32768) / hopper_stage_bytes)
+  hopper_room: target.max_shared - 256 - stages * hopper_stage_bytes
+  hopper_box_rows: "tile_m % 64 == 0 ? 64 : tile_m % 32 == 0 ? 32 : 16"
+  hopper_stores_boxes: sizeof(dtype) == 2 && c_is_aligned && split == 1
+  hopper_boxes: >
+    !hopper_stores_boxes ? 0 :
+    min(hopper_bands * tile_m / hopper_box_rows, hopper_room / (hopper_consumers * 128 * hopper_box_rows))
+
+  hopper_cluster: cluster_m * cluster_n
+  hopper_down: round_up(ceil_div(m, tile_m), cluster_m)
+  hopper_across: round_up(ceil_div(n, tile_n), cluster_n)
+  hopper_tiles: hopper_down * hopper_across * split
+  # Clusters of four do not tile all of the chip's groups of multiprocessors.
+  hopper_places: "target.multiprocessors / hopper_cluster * hopper_cluster - (hopper_cluster > 2 && target.multiprocessors > 4 ? 4 : 0)"
+  hopper_blocks: min(hopper_tiles, max(hopper_cluster, hopper_places))
+  hopper_steps: ceil_div(k, tile_k)
+  hopper_mixed_rows: "shuffle_b ? 16 : 1"
+
+constants:
+  box_rows: hopper_box_rows
+  boxes: hopper_boxes
+
 constraints:
-  - {require: path != hopper, message: the hopper path is not built yet}
+  - require: path != hopper || hopper_can
+    message: the hopper path needs sm_90, rows of whole 16 bytes (32 elements with scales), and no FNUZ
+  - require: path != hopper || tile_m % 16 == 0
+    message: on the hopper path, tile_m is a multiple of 16
+  - require: path != hopper || tile_n % 64 == 0
+    message: on the hopper path, tile_n is a multiple of 64
+  - require: "path != hopper || (has_scales ? tile_k == 128 : tile_k * element_bits % 1024 == 0)"
+    message: on the hopper path, tile_k is a multiple of 128 bytes, or 128 elements with scales
+  - require: path != hopper || waves % 4 == 0 && waves >= 8 && tile_n % (64 * hopper_consumers) == 0
+    message: on the hopper path, 4 waves copy, and each other 4 take a multiple of 64 columns
+  - require: "path != hopper || hopper_registers <= (waves == 16 ? 132 : 208)"
+    message: the tile's sums do not fit the registers
+  - require: path != hopper || stages >= 2 && hopper_room >= 0
+    message: the hopper path needs 2 stages or more, and they must fit shared memory
+  - require: path != hopper || split <= hopper_steps
+    message: each part of a split k needs a step
+  - require: path != hopper || !hopper_stores_boxes || hopper_boxes > 0
+    message: the stages leave no shared memory for the results
+  - require: path != hopper || occupancy == 1
+    message: the hopper path has one block in a multiprocessor
+  - require: path != hopper || tile_m % (8 * cluster_n) == 0 && (cluster_m == 1 || cluster_n == 1)
+    message: a cluster shares one operand, in parts of 8 rows
+
+  - prefer: "!hopper_suits || skinny_suits || path == hopper"
+  - prefer: path != hopper || tile_m == round_up(ceil_div(m, ceil_div(m, tile_m)), 16)
+  - prefer: path != hopper || tile_m >= min(m, 64)
+  - prefer: path != hopper || tile_m % 64 == 0 || m * n < 1 << 23 || tile_m > 128
+  - prefer: path != hopper || 256 * tile_m * tile_n >= min(m * n, 1 << 22)
+  - prefer: path != hopper || waves > 8 || tile_n == 64
+  - prefer: path != hopper || stages >= 3 && (stages == 8 || hopper_room < 2 * hopper_stage_bytes + 8192)
+  - prefer: path != hopper || tile_k * element_bits <= 2048
+  - prefer: path != hopper || split == 1 || hopper_tiles <= target.multiprocessors
+  - prefer: path != hopper || 10 * hopper_tiles >= 6 * min(target.multiprocessors, n / 64 * k / 1024)
+  - prefer: "path != hopper || (m <= 4 * tile_m ? order == 8 : order >= 4 && order <= 16)"
+  - prefer: path != hopper || cluster_n < 4 || m <= 256
+  - prefer: path != hopper || cluster_m == 1 || m > tile_m
+  - prefer: path != hopper || hopper_tiles <= target.multiprocessors || lead == 8
+
+workspace:
+  wide_a: {dtype: bf16, shape: ["has_scales ? m : 1", "has_scales ? round_up(k, 128) : 64"]}
+
+tensor_maps:
+  a_boxes: {of: a, box: [tile_m / cluster_n, 1024 / element_bits], swizzle: 128, l2_fetch: 256}
+  b_boxes: {of: b, box: [tile_n / cluster_m, 1024 / element_bits], swizzle: 128, l2_fetch: 256}
+  c_boxes: {of: c, box: [hopper_box_rows, 64], swizzle: 128, when: hopper_stores_boxes}
+  wide_a_boxes: {of: wide_a, box: [tile_m / cluster_n, 64], swizzle: 128, l2_fetch: 256}
+  b_codes:
+    of: b
+    dtype: u64
+    shape: [n / hopper_mixed_rows, hopper_mixed_rows * row_bytes / 8]
+    box: [tile_n / hopper_mixed_rows, hopper_mixed_rows * 4 * element_bits]
+
+stages:
+  - entry: gemm_hopper
+    source: hopper/product.cu
+    when: path == hopper && !has_scales
+    grid: hopper_blocks
+    block: 32 * waves
+    shared: stages * hopper_stage_bytes + hopper_consumers * boxes * 128 * box_rows + 256
+    cluster: hopper_cluster
+    occupancy: 1
+    overlap: true
+    args: [a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
+
+  - entry: gemm_widen_a
+    source: hopper/widen_a.cu
+    when: path == hopper && has_scales
+    grid: ceil_div(m * round_up(k, 128), 32 * 256)
+    block: 256
+    overlap: true
+    args: [a, a_scale, wide_a, m, k]
+
+  - entry: gemm_hopper
+    source: hopper/product.cu
+    when: path == hopper && has_scales
+    grid: hopper_blocks
+    block: 32 * waves
+    shared: stages * hopper_stage_bytes + hopper_consumers * boxes * 128 * box_rows + 256
+    cluster: hopper_cluster
+    occupancy: 1
+    overlap: true
+    args: [wide_a_boxes, b_codes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]

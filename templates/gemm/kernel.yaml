@@ -31,7 +31,7 @@ params:
     values: [tiled, skinny, hopper]
     default: "skinny_suits ? skinny : hopper_suits ? hopper : tiled"
   tile_m:
-    values: [8, 16, 32, 64, 128, 192, 256]
+    values: [8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256]
     default: "path == tiled ? tiled_tile_m : path == skinny ? skinny_tile_m : hopper_tile_m"
     help: rows of c that a block works on at a time
   tile_n:
