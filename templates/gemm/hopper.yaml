@@ -55,6 +55,16 @@ let:
   hopper_places: "target.multiprocessors / hopper_cluster * hopper_cluster - (hopper_cluster > 2 && target.multiprocessors > 4 ? 4 : 0)"
   hopper_blocks: min(hopper_tiles, max(hopper_cluster, hopper_places))
   hopper_steps: ceil_div(k, tile_k)
+  hopper_rounds: ceil_div(hopper_tiles, hopper_blocks)
+  hopper_depth: ceil_div(hopper_steps, split) * tile_k
+  hopper_work: "hopper_rounds * hopper_blocks * tile_m * tile_n * hopper_depth * (format == fp8 ? 1 : 2)"
+  hopper_stored_bytes: "split > 1 ? partial_bytes : c_bytes"
+  hopper_cache_bytes: >
+    hopper_stored_bytes + hopper_tiles * hopper_depth / 8 *
+    (tile_m / cluster_n * (has_scales ? 16 : element_bits) + tile_n / cluster_m * element_bits)
+  hopper_instructions: >
+    hopper_rounds * (hopper_bands * tile_m * (split > 1 ? 4 : 1) + hopper_depth / 128 *
+    (40 + hopper_bands * (has_scales ? 200 : format == fp8 ? tile_m / 2 : 0)))
   hopper_mixed_rows: "shuffle_b ? 16 : 1"
 
 constants:
@@ -125,6 +135,8 @@ stages:
     occupancy: 1
     overlap: true
     args: [a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
+    cost: {bytes: a_bytes + b_bytes + hopper_stored_bytes, cache_bytes: hopper_cache_bytes,
+           matrix: hopper_work, instructions: hopper_instructions, waits: 2, barriers: 2}
 
   - entry: gemm_widen_a
     source: hopper/widen_a.cu
@@ -133,6 +145,7 @@ stages:
     block: 256
     overlap: true
     args: [a, a_scale, wide_a, m, k]
+    cost: {bytes: a_bytes + 2 * m * k, instructions: 200, waits: 1, barriers: 1}
 
   - entry: gemm_hopper
     source: hopper/product.cu
@@ -144,3 +157,5 @@ stages:
     occupancy: 1
     overlap: true
     args: [wide_a_boxes, b_codes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
+    cost: {bytes: a_bytes + b_bytes + hopper_stored_bytes, cache_bytes: hopper_cache_bytes,
+           matrix: hopper_work, instructions: hopper_instructions, waits: 2, barriers: 2}
