@@ -6,6 +6,7 @@
 
 #include "backend/targets.h"
 #include "base/clock.h"
+#include "cli/coverage.h"
 #include "cli/progress.h"
 #include "cli/tasks.h"
 #include "tuner/fixture.h"
@@ -36,7 +37,7 @@ typedef struct {
     pthread_t thread;
     kg_crew_config config;
     kg_campaign tuner;
-    const cli_subject *subject; /* the crew's */
+    cli_subject *subject; /* the crew's */
     double subject_deadline;
     cli_problem_progress progress;
 } lane;
@@ -45,6 +46,7 @@ static void on_trial(void *context, const kg_attempt *attempt, bool is_reused, i
                      int planned) {
     lane *l = context;
     pthread_mutex_lock(&l->s->lock);
+    l->subject->stages_run |= kg_active_stages(&l->subject->t->stages, attempt->variant.slots);
     cli_progress_show(&l->s->progress, &l->progress, attempt, is_reused, done, planned);
     pthread_mutex_unlock(&l->s->lock);
 }
@@ -122,7 +124,8 @@ static kgen_status run_task(lane *l, int number) {
                          task->problem,
                          text.text,
                          .table = &s->table,
-                         .is_stored_winner = task->binaries_by != NULL};
+                         .is_stored_winner = task->binaries_by != NULL,
+                         .for_stage = task->for_stage};
     l->progress = (cli_problem_progress){t, text.text, .number = number + 1};
     l->tuner.binaries_by = task->binaries_by;
     l->tuner.deadline = deadline_for(s, number);
@@ -246,6 +249,8 @@ static kgen_status run_all(state *s) {
         s->progress.problem_count = s->tasks.count;
         KG_TRY(run_lanes(s));
         KG_TRY(cli_tasks_keep_unseated(s->database, s->device, &s->tasks));
+        if (!s->campaign->is_tuning && !s->line->trials)
+            KG_TRY(cli_reach_other_stages(s->line, &s->device->target, &s->tasks));
     }
     return KGEN_OK;
 }
@@ -259,6 +264,8 @@ kgen_status cli_run_campaign(const cli_line *line, const cli_campaign *campaign,
                                 .shows_every_failure = !campaign->is_tuning};
     kgen_status status = run_all(&s);
     cli_table_print(&s.table);
+    if (status == KGEN_OK && !campaign->is_tuning)
+        status = cli_show_skipped_stages(line, &device->target, &s.tasks);
     fflush(stdout);
     if (s.skipped > 0)
         fprintf(stderr,

@@ -16,6 +16,7 @@ typedef struct {
     kg_tally tally;
     cli_table *table;
     bool is_stored_winner;
+    const char *for_stage; /* if it was checked to reach that one */
 } cli_result;
 
 typedef struct {

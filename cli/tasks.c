@@ -50,6 +50,12 @@ static kgen_status make_room(kg_arena *arena, cli_tasks *tasks, int more) {
     return KGEN_OK;
 }
 
+kgen_status cli_tasks_add(kg_arena *arena, cli_tasks *tasks, cli_task task) {
+    KG_TRY(make_room(arena, tasks, 1));
+    tasks->items[tasks->count++] = task;
+    return KGEN_OK;
+}
+
 typedef struct {
     const kg_record *like;
     bool is_tuned;
@@ -65,7 +71,7 @@ static kgen_status note_winner(void *context, const kg_record *winner) {
 kgen_status cli_tasks_for_tuning(const cli_line *line, kg_db *db, const kg_device *device,
                                  cli_tasks *tasks) {
     int place = 0;
-    for (const cli_subject *s = tasks->subjects; s < tasks->subjects + tasks->subject_count; s++) {
+    for (cli_subject *s = tasks->subjects; s < tasks->subjects + tasks->subject_count; s++) {
         cli_task *tuned;
         int tuned_count = 0;
         KG_NEW(line->arena, tuned, s->problems.count);
@@ -86,13 +92,16 @@ kgen_status cli_tasks_for_tuning(const cli_line *line, kg_db *db, const kg_devic
     return KGEN_OK;
 }
 
+bool cli_chooses_problems(const cli_line *line) {
+    return line->pair_count > 0 || line->variant || line->workload || line->input;
+}
+
 kgen_status cli_tasks_for_checking(const cli_line *line, kg_db *db, const kg_device *device,
                                    cli_tasks *tasks) {
-    bool is_chosen = line->pair_count > 0 || line->variant || line->workload || line->input;
-    for (const cli_subject *s = tasks->subjects; s < tasks->subjects + tasks->subject_count; s++) {
+    for (cli_subject *s = tasks->subjects; s < tasks->subjects + tasks->subject_count; s++) {
         kg_stored_winner *winners = NULL;
         int winner_count = 0;
-        if (!is_chosen)
+        if (!cli_chooses_problems(line))
             KG_TRY(kg_shrink_winners(line->arena, db, s->t, device, &winners, &winner_count));
         KG_TRY(make_room(line->arena, tasks, s->problems.count + winner_count));
         for (int i = 0; i < s->problems.count; i++)

@@ -9,12 +9,14 @@ typedef struct {
     const char *name; /* as it was given */
     kg_template *t;
     cli_problems problems;
+    uint32_t stages_run; /* a bit for each */
 } cli_subject;
 
 typedef struct {
-    const cli_subject *subject;
+    cli_subject *subject;
     const kg_settings *problem;
     const char *binaries_by; /* of a stored winner that is to be checked, else NULL */
+    const char *for_stage;   /* if it is there to reach that one */
     bool has_winner;
     kg_point winner;
 } cli_task;
@@ -35,6 +37,11 @@ kgen_status cli_tasks_read(const cli_line *line, const kg_target *target, bool i
  * have a winner of today's source come last, so that a run that is often cut off still ends. */
 kgen_status cli_tasks_for_tuning(const cli_line *line, kg_db *db, const kg_device *device,
                                  cli_tasks *tasks);
+
+/* Whether the line gives problems or params, in place of the template's own. */
+bool cli_chooses_problems(const cli_line *line);
+
+kgen_status cli_tasks_add(kg_arena *arena, cli_tasks *tasks, cli_task task);
 
 /* Lists every problem, and unless the line chooses some, the stored winners. */
 kgen_status cli_tasks_for_checking(const cli_line *line, kg_db *db, const kg_device *device,

@@ -147,6 +147,16 @@ static kgen_status place_args(const kg_template *t, const kg_stage *stage, const
     return KGEN_OK;
 }
 
+uint32_t kg_active_stages(const kg_stages *stages, const int64_t *slots) {
+    uint32_t mask = 0;
+    for (int i = 0; i < stages->count; i++) {
+        int64_t active;
+        if (kg_expr_eval_or(stages->items[i].when, slots, true, &active) == KGEN_OK && active)
+            mask |= 1U << i;
+    }
+    return mask;
+}
+
 kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
                                const kg_target *target, const int64_t *slots,
                                kg_schedule *schedule) {

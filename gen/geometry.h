@@ -33,6 +33,9 @@ typedef struct {
     kg_tensor_map maps[KG_MAX_MAPS]; /* empty unless one of these stages takes it */
 } kg_schedule;
 
+/* A bit for each of them whose condition holds. */
+uint32_t kg_active_stages(const kg_stages *stages, const int64_t *slots);
+
 /* Refuses a launch that the target cannot make, or an integer that its argument cannot hold. */
 kgen_status kg_schedule_stages(const kg_template *t, const kg_stages *stages,
                                const kg_target *target, const int64_t *slots,

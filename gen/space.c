@@ -5,7 +5,12 @@
 
 #include "base/random.h"
 
-enum { LISTING_VISITS = 1 << 19, SAMPLING_VISITS = 1 << 17, MENDING_VISITS = 32 };
+enum {
+    LISTING_VISITS = 1 << 19,
+    SAMPLING_VISITS = 1 << 17,
+    MENDING_VISITS = 32,
+    REACHING_VISITS = 1 << 13
+};
 
 typedef struct {
     const kg_template *t;
@@ -17,25 +22,28 @@ typedef struct {
     kg_point *found;
     int found_count, room;
     const kg_point *near; /* if set, each param starts at this value and moves outward */
+    const kg_expr *goal;  /* if set, one more rule */
 } walk;
 
 static bool is_spent(const walk *w) {
     return w->visits_left <= 0 || w->found_count == w->room;
 }
 
-/* Tries each rule as soon as all that it reads is set, so a failure cuts off a whole branch. */
+/* A rule is tried as soon as all that it reads is set, so a failure cuts off a whole branch. */
+static bool is_newly_broken(const walk *w, const kg_expr *rule, int next_slot) {
+    int newest = next_slot - 1, oldest = next_slot == w->t->params.first ? -1 : newest;
+    int64_t holds;
+    return rule->last_slot >= oldest && rule->last_slot <= newest &&
+           (kg_expr_eval(rule, w->variant.slots, &holds) != KGEN_OK || !holds);
+}
+
 static bool new_rules_hold(const walk *w, int next_slot) {
     const kg_template *t = w->t;
-    int newest = next_slot - 1, oldest = next_slot == t->params.first ? -1 : newest;
-    for (const kg_rule *rule = t->rules; rule < t->rules + t->rule_count; rule++) {
-        int last = rule->holds->last_slot;
-        if (last < oldest || last > newest || (rule->is_preference && !w->preferred_only))
-            continue;
-        int64_t holds;
-        if (kg_expr_eval(rule->holds, w->variant.slots, &holds) != KGEN_OK || !holds)
+    for (const kg_rule *rule = t->rules; rule < t->rules + t->rule_count; rule++)
+        if ((!rule->is_preference || w->preferred_only) &&
+            is_newly_broken(w, rule->holds, next_slot))
             return false;
-    }
-    return true;
+    return !w->goal || !is_newly_broken(w, w->goal, next_slot);
 }
 
 static void visit(walk *w, int slot) {
@@ -149,6 +157,20 @@ bool kg_space_mend(const kg_template *t, const kg_target *target, const kg_setti
     walk w = {t, target, problem, *problem, .preferred_only = space->is_preferred, .found = point};
     visit_near(&w, *point, MENDING_VISITS);
     return w.found_count > 0;
+}
+
+bool kg_space_reach(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                    const kg_stage *stage, kg_settings *variant) {
+    kg_point point = {{0}};
+    *variant = *problem;
+    if (kg_variant_complete(t, target, variant) == KGEN_OK)
+        point = kg_point_of(t, variant);
+    walk w = {t, target, problem, *problem, .found = &point, .goal = stage->when};
+    for (int round = 0; round < 2 && w.found_count == 0; round++) {
+        w.preferred_only = round == 0;
+        visit_near(&w, point, REACHING_VISITS);
+    }
+    return w.found_count > 0 && kg_point_variant(t, target, problem, &point, variant) == KGEN_OK;
 }
 
 kg_point kg_point_of(const kg_template *t, const kg_settings *variant) {

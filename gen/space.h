@@ -27,6 +27,11 @@ kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_targe
 bool kg_space_mend(const kg_template *t, const kg_target *target, const kg_settings *problem,
                    const kg_space *space, kg_point *point);
 
+/* A legal variant that has this stage: preferred if it can be, and near the default. False if a
+ * bounded look finds none. */
+bool kg_space_reach(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                    const kg_stage *stage, kg_settings *variant);
+
 kg_point kg_point_of(const kg_template *t, const kg_settings *variant);
 
 kgen_status kg_point_variant(const kg_template *t, const kg_target *target,
