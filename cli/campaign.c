@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "backend/targets.h"
 #include "base/clock.h"
 #include "cli/coverage.h"
 #include "cli/progress.h"
@@ -59,9 +58,10 @@ static double deadline_for(const state *s, int task) {
 }
 
 static void close_crews(lane *l) {
-    kg_crew_close(l->tuner.stand_in);
+    kg_stand_in_close(l->tuner.stand_in);
     kg_crew_close(l->tuner.crew);
-    l->tuner.stand_in = l->tuner.crew = NULL;
+    l->tuner.stand_in = NULL;
+    l->tuner.crew = NULL;
 }
 
 static kgen_status take_subject(lane *l, int first) {
@@ -79,17 +79,10 @@ static kgen_status take_subject(lane *l, int first) {
     KG_TRY(kg_crew_open(&l->config, &l->tuner.crew));
     if (!s->device->is_absent)
         return KGEN_OK;
-    kg_device cpu = {.target = *kg_stand_in_for(&s->device->target)};
-    kg_crew_config config = l->config;
-    config.device_name = cpu.target.arch;
-    config.device = &cpu;
-    config.will_time = false;
-    if (config.input && !kg_needs_expected(config.t)) {
+    if (l->config.input && !kg_needs_expected(l->config.t))
         fputs("An estimate is verified by the manifest's reference, not on the given files.\n",
               stderr);
-        config.input = config.expected = NULL;
-    }
-    return kg_crew_open(&config, &l->tuner.stand_in);
+    return kg_stand_in_open(&l->config, &l->tuner.stand_in);
 }
 
 static kgen_status show(state *s, const cli_result *result) {

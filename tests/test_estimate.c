@@ -3,6 +3,7 @@
 #include "tests/support/command.h"
 #include "tests/support/manifests.h"
 #include "tests/support/planting.h"
+#include "tests/support/test_templates.h"
 
 #define ESTIMATED "tests/templates/estimated"
 #define FOR_AMD " --arch gfx942:sramecc+:xnack- --db \"%s\""
@@ -47,7 +48,7 @@ static void the_default_stays_unless_the_gain_is_beyond_the_models_error(void **
     const char *copy = scratch_path("close");
     require_compiler(kg_compiler_for(target_named("gfx942")));
     exits_with(0, shell("cp -r " ESTIMATED
-                        " %s && sed -i 's/? 3000 : 100/? 8700 : 9900/' %s/kernel.yaml",
+                        " %s && sed -i 's/? 3000 : .*100/? 8700 : 9900/' %s/kernel.yaml",
                         copy, copy));
     ran tuned = exits_with(0, shell("kgen tune %s --estimate --trials 2 --json" FOR_AMD, copy,
                                     scratch_path("close.db")));
@@ -104,6 +105,38 @@ static void a_kernel_that_only_a_gpu_can_run_is_marked_unverified(void **state) 
     assert_contains(tuned.err, "NOT VERIFIED");
     assert_contains(exits_with(0, shell("kgen explain " ESTIMATED " n=888" FOR_AMD, estimates)).out,
                     "NOT VERIFIED");
+}
+
+static void proof_is_not_worth_a_far_slower_variant(void **state) {
+    (void)state;
+    const char *copy = scratch_path("far"), *db = scratch_path("far.db");
+    require_compiler(kg_compiler_for(target_named("gfx942")));
+    exits_with(0,
+               shell("cp -r " ESTIMATED " %s && sed -i 's/2900 : 100/100 : 9000/' %s/kernel.yaml",
+                     copy, copy));
+    ran tuned = exits_with(0, shell("kgen tune %s --estimate --trials 3 --json" FOR_AMD, copy, db));
+    assert_string_equal(printed(tuned, "variant.kind"), "gpu_only");
+    assert_string_equal(printed(tuned, "verified"), "none");
+}
+
+static void a_stage_with_tensor_maps_is_never_compiled_for_the_cpu(void **state) {
+    (void)state;
+    const char *db = scratch_path("mapped.db");
+    require_compiler(&kg_nvrtc);
+    assert_contains(
+        exits_with(0, shell("kgen tune " MAPPED " --estimate --trials 2 --arch sm_90 --db %s", db))
+            .err,
+        "NOT VERIFIED until `kgen check` runs on the card");
+    assert_string_equal(query(db, "SELECT DISTINCT arch FROM binaries"), "sm_90\n");
+}
+
+static void a_pass_on_a_tiny_shape_proves_nothing_of_a_large_one(void **state) {
+    (void)state;
+    require_compiler(kg_compiler_for(target_named("gfx942")));
+    ran tuned = exits_with(1, shell("kgen tune " ESTIMATED " n=200,100000 --estimate --variant "
+                                    "kind=wrong_past_one_block" FOR_AMD,
+                                    scratch_path("tiny.db")));
+    assert_contains(tuned.err, "n=100000: rejected (wrong)");
 }
 
 static void explain_writes_nothing(void **state) {
@@ -190,6 +223,9 @@ int main(void) {
         cmocka_unit_test(explain_gives_the_reason_the_figures_and_the_rivals),
         cmocka_unit_test(a_kernel_that_always_spills_is_still_estimated_with_a_warning),
         cmocka_unit_test(a_kernel_that_only_a_gpu_can_run_is_marked_unverified),
+        cmocka_unit_test(proof_is_not_worth_a_far_slower_variant),
+        cmocka_unit_test(a_stage_with_tensor_maps_is_never_compiled_for_the_cpu),
+        cmocka_unit_test(a_pass_on_a_tiny_shape_proves_nothing_of_a_large_one),
         cmocka_unit_test(explain_writes_nothing),
         cmocka_unit_test(a_wrong_kernel_gets_no_estimate),
         cmocka_unit_test(a_run_on_the_card_tries_the_estimate_first_and_replaces_it),

@@ -1,28 +1,25 @@
 /* Tuning for a GPU that is not there. The model ranks the whole space on paper. The front of that
  * ranking is compiled, and ranked again by its real resources. The best that the CPU target then
  * proves right is the winner. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/targets.h"
 #include "base/clock.h"
 #include "gen/space.h"
 #include "tuner/fixture.h"
 #include "tuner/model.h"
-#include "tuner/shrink.h"
 #include "tuner/tune.h"
 
 enum {
     BATCH = 4,
     MOST_MISFITS = 24, /* compiled beyond the plan, while under half of that many have fitted */
-    MOST_VERIFIED = 8,
-    SMALL_BYTES = 2 << 20,
-    MOST_CPU_BYTES = 256 << 20
+    MOST_VERIFIED = 8
 };
 
 /* The default gives way only to a gain beyond the model's usual error. */
 #define LEAST_GAIN 1.06
+/* A verified variant wins over one that only the card can run, unless it is this much slower. */
+#define WORTH_OF_PROOF 1.15
 
 typedef struct {
     kg_point point;
@@ -128,45 +125,6 @@ static kgen_status compile_front(estimation *e) {
     return KGEN_OK;
 }
 
-/* The stages keep the GPU's facts, so that they are the code that ships. Only the test data and the
- * reference take the CPU target's. INVALID and COMPILE mean that it cannot run there. */
-static kgen_status run_stand_in(const estimation *e, const kg_settings *variant,
-                                kg_attempt *stand_in) {
-    const kg_campaign *c = e->campaign;
-    kg_settings problem;
-    size_t bytes;
-    size_t most_bytes = kg_needs_expected(e->t) ? SIZE_MAX : SMALL_BYTES; /* files have one shape */
-    KG_TRY(kg_shrink(e->t, e->target, variant, most_bytes, &stand_in->variant, &bytes));
-    if (bytes > MOST_CPU_BYTES)
-        return kg_invalid("its tensors cannot shrink below %zu MiB", bytes >> 20);
-    KG_TRY(kg_problem_transfer(e->t, kg_stand_in_for(e->target), &stand_in->variant, &problem));
-    KG_TRY(kg_crew_take_problem(c->stand_in, &problem));
-    KG_TRY(kg_crew_try(c->stand_in, stand_in, true, 0));
-    return stand_in->outcome == KG_OUTCOME_COMPILE
-               ? kg_fail(KGEN_ERROR_COMPILE, "%s", stand_in->message)
-               : KGEN_OK;
-}
-
-/* One that cannot run there keeps its outcome, with a message that says why it is not verified. */
-static kgen_status verify_on_cpu(const estimation *e, kg_attempt *attempt) {
-    kg_attempt stand_in = {0};
-    kg_settings_text dims;
-    kgen_status status = run_stand_in(e, &attempt->variant, &stand_in);
-    if (status == KGEN_ERROR_INVALID || status == KGEN_ERROR_COMPILE) {
-        snprintf(attempt->message, sizeof attempt->message, "NOT VERIFIED: %s",
-                 kgen_error_message());
-        return KGEN_OK;
-    }
-    KG_TRY(status);
-    attempt->passed_on_cpu = stand_in.outcome == KG_OUTCOME_OK;
-    if (!attempt->passed_on_cpu)
-        kg_attempt_fail(
-            attempt, stand_in.outcome, "on %s with %s: %s", kg_stand_in_for(e->target)->arch,
-            kg_settings_format(e->t, &stand_in.variant, e->t->dims, KG_STYLE_PLAIN, &dims),
-            stand_in.message);
-    return KGEN_OK;
-}
-
 static double rank_of(const estimation *e, const finalist *f) {
     return f->attempt.time.median_us / (e->has_default && f == e->finalists ? LEAST_GAIN : 1);
 }
@@ -181,13 +139,15 @@ static finalist *fastest(const estimation *e, bool was_taken) {
     return best;
 }
 
-/* One that cannot be verified wins only if none can. */
 static kgen_status find_winner(const estimation *e, finalist **winner) {
     const kg_campaign *c = e->campaign;
     for (int round = 0; round < MOST_VERIFIED && (*winner = fastest(e, false)); round++) {
         kg_attempt *attempt = &(*winner)->attempt;
+        const finalist *unverified = fastest(e, true);
+        if (unverified && rank_of(e, *winner) > WORTH_OF_PROOF * rank_of(e, unverified))
+            break;
         (*winner)->was_taken = true;
-        KG_TRY(verify_on_cpu(e, attempt));
+        KG_TRY(kg_stand_in_verify(c->stand_in, attempt));
         if (attempt->passed_on_cpu)
             return KGEN_OK;
         if (attempt->outcome != KG_OUTCOME_OK)

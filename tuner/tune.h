@@ -1,12 +1,12 @@
 /* Tuning and checking one problem. Params that the problem has given stay fixed. */
 #pragma once
 
-#include "tuner/crew.h"
+#include "tuner/stand_in.h"
 
 typedef struct {
     const kg_crew_config *config;
     kg_crew *crew;
-    kg_crew *stand_in; /* for an absent device: the CPU target with its wave width */
+    kg_stand_in *stand_in; /* for an absent device */
     kgen_store *store;
     kg_db *db;
     double deadline; /* on kg_now's clock. The default and the choice are tried even after it. */

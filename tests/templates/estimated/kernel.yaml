@@ -21,7 +21,7 @@ stages:
     shared: "kind == too_big ? 40000 : 0"
     args: [x, y, {i64: n}]
     cost:
-      instructions: "kind == slow ? 9000 : kind == good ? 3000 : 100"
+      instructions: "kind == slow ? 9000 : kind == good ? 3000 : kind == gpu_only ? 2900 : 100"
 
 reference:
   stages:
