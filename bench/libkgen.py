@@ -25,7 +25,9 @@ class Call(ctypes.Structure):
 class Kernel:
     """A template on PyTorch's current GPU, open until the process ends."""
 
-    def __init__(self, library: Path, database: Path, template: str, options: str = "") -> None:
+    def __init__(
+        self, library: Path, database: Path | None, template: str, options: str = ""
+    ) -> None:
         torch.cuda.synchronize()  # makes PyTorch's context current
         self.api = ctypes.CDLL(str(library))
         self.api.kgen_error_message.restype = c_char_p
@@ -33,7 +35,8 @@ class Kernel:
         self.api.kgen_plan_workspace_bytes.restype = c_size_t
         store, self.handle = c_void_p(), c_void_p()
         self.call("store_open", byref(store))
-        self.call("store_add", store, bytes(database), SHIPPED)
+        if database:
+            self.call("store_add", store, bytes(database), SHIPPED)
         self.call(
             "kernel_open", store, template.encode(), options.encode(), b"cuda", byref(self.handle)
         )

@@ -36,7 +36,8 @@ static void visit_shape(tour *w, const char *shape) {
     kg_settings problem, variant;
     kg_space space;
     assert_ok(kg_problem_parse(w->t, w->target, shape, &problem));
-    assert_ok(kg_variant_parse(w->t, w->target, &problem, NULL, &variant));
+    if (kg_variant_parse(w->t, w->target, &problem, NULL, &variant) != KGEN_OK)
+        return; /* a template for other targets */
     for (int group = 0; group < w->group_count; group++)
         visit_new_stages(w, group, &variant);
     assert_ok(kg_space_build(&test_arena, w->t, w->target, &problem, 0, &space));
