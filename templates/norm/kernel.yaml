@@ -176,3 +176,5 @@ shapes:
     - rows=6 cols=4104
     - rows=7 cols=333 dtype=f16 format=fp8 scaling=delayed
     - rows=5 cols=33004 kind=layer dtype=f32 format=mxfp8 colwise=1
+    - rows=9 cols=200 format=nvfp4
+    - rows=32 cols=48 format=nvfp4 colwise=1 hadamard=1

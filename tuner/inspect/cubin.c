@@ -29,11 +29,16 @@ static kg_instruction_kind kind_of(int opcode) {
     case 0x186: /* STG */
     case 0x18e: /* RED */
     case 0x1a8: /* ATOMG */
+    case 0x1ae: /* LDGSTS */
+    case 0x1b4: /* UTMALDG */
+    case 0x1b5: /* UTMASTG */
         return KG_MIX_GLOBAL;
     case 0x184: /* LDS */
     case 0x188: /* STS */
     case 0x189: /* SHFL */
     case 0x18c: /* ATOMS */
+    case 0x03b: /* LDSM */
+    case 0x044: /* STSM */
         return KG_MIX_SHARED;
     case 0x183: /* LDL */
     case 0x187: /* STL */
@@ -41,6 +46,9 @@ static kg_instruction_kind kind_of(int opcode) {
     case 0x11d: /* BAR */
         return KG_MIX_BARRIER;
     case 0x03c: /* HMMA */
+    case 0x07a: /* QMMA */
+    case 0x1f0: /* HGMMA */
+    case 0x1f3: /* QGMMA */
         return KG_MIX_MATRIX;
     default:
         return KG_MIX_OTHER;
