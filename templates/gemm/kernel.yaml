@@ -108,7 +108,7 @@ workspace:
   partials: {dtype: f32, shape: ["uses_partials ? split : 1", "uses_partials ? m : 1",
                                  "uses_partials ? n : 1"]}
 
-include: [tiled.yaml, skinny.yaml, hopper.yaml, testing/part.yaml]
+include: [kgen/matrix/part.yaml, tiled.yaml, skinny.yaml, hopper.yaml, testing/part.yaml]
 
 stages:
   - {entry: gemm_finish, source: finish.cu, when: uses_partials,

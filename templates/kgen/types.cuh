@@ -64,6 +64,14 @@ struct Identity {
     using Type = T;
 };
 
+template <bool condition, typename Then, typename Else>
+struct Choice : Identity<Then> {};
+template <typename Then, typename Else>
+struct Choice<false, Then, Else> : Identity<Else> {};
+
+template <bool condition, typename Then, typename Else>
+using Either = typename Choice<condition, Then, Else>::Type;
+
 // A parameter of this type takes no part in deduction.
 template <typename T>
 using Exactly = typename Identity<T>::Type;

@@ -116,7 +116,10 @@ class Widener<E2M1, Scale> {
 
     __device__ explicit Widener(u32 byte = 0) {
         float scale = widen::scale_value<Scale>(byte);
-        auto values = floats_from<8>([&](int code) { return decode<E2M1>(code) * scale; });
+        // Opaque, or two of these make one v_pk_mul_f32, which AMD's emulator gets wrong.
+        auto values = floats_from<8>([&](int code) {
+            return bit_cast<float>(opaque(bit_cast<u32>(decode<E2M1>(code) * scale)));
+        });
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             u32 first = narrow::truncated_pair(values, 2 * i);

@@ -1,0 +1,67 @@
+// kgen/product/target.cuh on the CPU target. A copy spoils its chunk when it starts, and fills it
+// as late as it may, so that a missing wait or barrier shows.
+#pragma once
+
+namespace kgen::product {
+
+constexpr bool has_direct_copies = true;
+
+class Window {
+    const u8 *base;
+
+  public:
+    explicit Window(const void *base) : base(static_cast<const u8 *>(base)) {}
+
+    template <typename T>
+    __noinline__ Loaded<T> load(Spot spot) const {
+        Loaded<T> value = {};
+        if (!spot.exists)
+            return value;
+        u64 offset = u64(spot.line) + spot.along;
+        if (offset + sizeof(T) > window_bytes ||
+            (is_same<T, Chunk> && !is_aligned<Chunk>(base + offset)))
+            __trap();
+        __builtin_memcpy(&value, base + offset, sizeof(T));
+        return value;
+    }
+};
+
+template <int stages, int copies_in_stage>
+class Copies {
+    struct {
+        Chunk *to, chunk;
+    } waiting[stages * copies_in_stage + 1];
+    int started = 0, ended = 0;
+
+  public:
+    __noinline__ void start(Chunk *to, const Window &window, Spot spot) {
+        to[lane()] = {{~0u, ~0u, ~0u, ~0u}};
+        waiting[started++ % (stages * copies_in_stage)] = {to + lane(), window.load<Chunk>(spot)};
+    }
+
+    void end_stage() {}
+
+    template <int unfinished>
+    __noinline__ void meet(cpu::Place place = KGEN_CALLER) {
+        if constexpr (copies_in_stage > 0)
+            while (started - ended > unfinished * copies_in_stage) {
+                auto &copy = waiting[ended++ % (stages * copies_in_stage)];
+                *copy.to = copy.chunk;
+            }
+        __syncthreads(place);
+    }
+};
+
+inline u32 wave_number() {
+    return threadIdx.x / wave_size;
+}
+
+template <int multiplies, int others>
+void interleave() {}
+
+template <int distance>
+__noinline__ void trade(float &first, float &second) {
+    trade_by_reading(first, second, distance);
+}
+
+} // namespace kgen::product
