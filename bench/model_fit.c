@@ -2,7 +2,9 @@
  * order of tuner/model.h.
  *
  *     kgen tune topk --trials 80 --db fit.db
- *     model_fit fit.db sm_90
+ *     model_fit fit.db sm_90 [NUMBER ...]
+ *
+ * Numbers, from 0, choose the constants to fit; the others stay as they are.
  *
  * The model is for ranking. So fast variants weigh most, and an error that all variants of a
  * problem share counts for little. */
@@ -32,6 +34,7 @@ static kg_db *db;
 static const kg_target *target;
 static trial *trials;
 static int trial_count;
+static bool is_held[KG_MODEL_CONSTANTS];
 
 static void check(kgen_status status) {
     if (status != KGEN_OK) {
@@ -111,7 +114,7 @@ static double descend(kg_model *model) {
             before = least;
             for (int move = 0; move < 2 * KG_MODEL_CONSTANTS; move++) {
                 kg_model tried = *model;
-                tried.of[move / 2] *= move % 2 ? step : 1 / step;
+                tried.of[move / 2] *= is_held[move / 2] ? 1 : move % 2 ? step : 1 / step;
                 double loss = loss_of(&tried);
                 if (loss < least * 0.9999) {
                     least = loss;
@@ -124,7 +127,16 @@ static double descend(kg_model *model) {
 }
 
 int main(int argc, char **argv) {
-    check(argc == 3 ? KGEN_OK : kg_invalid("usage: model_fit DATABASE ARCH"));
+    check(argc >= 3 ? KGEN_OK : kg_invalid("usage: model_fit DATABASE ARCH [NUMBER ...]"));
+    memset(is_held, argc > 3, sizeof is_held);
+    for (int i = 3; i < argc; i++) {
+        char *end;
+        unsigned long number = strtoul(argv[i], &end, 10);
+        check(number < KG_MODEL_CONSTANTS && end > argv[i] && !*end
+                  ? KGEN_OK
+                  : kg_invalid("there is no constant '%s'", argv[i]));
+        is_held[number] = false;
+    }
     trials = calloc(MAX_TRIALS, sizeof *trials);
     check(trials ? kg_target_find(argv[2], &target) : kg_no_memory());
     check(kg_db_open(argv[1], KG_DB_READ, &db));
