@@ -58,21 +58,21 @@ struct Slab {
         const Chunk *top = items + first * chunks + number * 16 * chunks;
         u32 me = threadIdx.x % wave_size;
         Fragment fragment;
-        if constexpr (wave_size == 32) {
-            u32 line = is_b ? me / 16 * 8 + me % 8 : me % 16, half = is_b ? me / 8 % 2 : me / 16;
-            Chunk four = matrix::load_pieces(top + index(line, 2 * pass + half));
+#if KGEN_WAVE == 32
+        u32 line = is_b ? me / 16 * 8 + me % 8 : me % 16, half = is_b ? me / 8 % 2 : me / 16;
+        Chunk four = matrix::load_pieces(top + index(line, 2 * pass + half));
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            fragment.pieces[is_b ? i / 2 : i % 2].items[is_b ? i % 2 : i / 2] = four.items[i];
+#else
+#pragma unroll
+        for (int word = 0; word < words; word += 4) {
+            Chunk four = read_shared(top + index(me % 16, pass * words + word + me / 16));
 #pragma unroll
             for (int i = 0; i < 4; i++)
-                fragment.pieces[is_b ? i / 2 : i % 2].items[is_b ? i % 2 : i / 2] = four.items[i];
-        } else {
-#pragma unroll
-            for (int word = 0; word < words; word += 4) {
-                Chunk four = read_shared(top + index(me % 16, pass * words + word + me / 16));
-#pragma unroll
-                for (int i = 0; i < 4; i++)
-                    fragment.pieces[0].items[word + i] = four.items[i];
-            }
+                fragment.pieces[0].items[word + i] = four.items[i];
         }
+#endif
         return fragment;
     }
 
