@@ -1,7 +1,7 @@
 # The path for sm_90: wgmma, fed by the copy engine.
 params:
   cluster_n:
-    values: [1, 2, 4]
+    values: [1, 2]
     when: path == hopper
     default: hopper_cluster_n
     help: blocks side by side that share their copies of a
@@ -10,11 +10,11 @@ params:
     when: path == hopper && !has_scales
     default: hopper_cluster_m
     help: blocks above one another that share their copies of b
-  lead:
-    values: [0, 4, 8, 16]
-    when: path == hopper
-    default: 8
-    help: steps of b that are fetched to the L2 ahead of time
+  depth:
+    values: [2, 3, 4, 6, 8]
+    when: path == hopper && has_scales
+    default: hopper_depth
+    help: steps of b that are on their way
 
 let:
   hopper_can: >
@@ -37,10 +37,14 @@ let:
   hopper_bands: tile_n / 64 / hopper_consumers
   hopper_registers: >
     hopper_bands * tile_m / 2 +
-    (format == fp8 ? tile_m / 2 : has_scales ? hopper_bands * (36 + 4 * element_bits) : 0)
+    (format == fp8 ? tile_m / 2 : has_scales ? hopper_bands * (44 + 2 * element_bits) : 0)
   hopper_stage_bytes: "has_scales ? 128 * tile_m : (tile_m + tile_n) * tile_k * element_bits / 8"
-  hopper_stages: min(8, (target.max_shared - 1024 - 32768) / hopper_stage_bytes)
-  hopper_room: target.max_shared - 256 - stages * hopper_stage_bytes
+  hopper_round_bytes: "has_scales ? tile_n * (16 * element_bits + (is_mx ? 16 : 32)) : 0"
+  hopper_stages: >
+    min(8, (target.max_shared - 256 - (has_scales ? 16384 + 2 * hopper_round_bytes : 32768)) / hopper_stage_bytes)
+  hopper_spare: target.max_shared - 256 - stages * hopper_stage_bytes
+  hopper_depth: "hopper_spare - 32768 >= 4 * hopper_round_bytes ? 4 : 2"
+  hopper_room: hopper_spare - depth * hopper_round_bytes
   hopper_box_rows: "tile_m % 64 == 0 ? 64 : tile_m % 32 == 0 ? 32 : 16"
   hopper_stores_boxes: sizeof(dtype) == 2 && c_is_aligned && split == 1
   hopper_boxes: >
@@ -51,25 +55,23 @@ let:
   hopper_down: round_up(ceil_div(m, tile_m), cluster_m)
   hopper_across: round_up(ceil_div(n, tile_n), cluster_n)
   hopper_tiles: hopper_down * hopper_across * split
-  # Clusters of four do not tile all of the chip's groups of multiprocessors.
-  hopper_places: "target.multiprocessors / hopper_cluster * hopper_cluster - (hopper_cluster > 2 && target.multiprocessors > 4 ? 4 : 0)"
-  hopper_blocks: min(hopper_tiles, max(hopper_cluster, hopper_places))
+  hopper_blocks: min(hopper_tiles, max(1, target.multiprocessors / hopper_cluster) * hopper_cluster)
   hopper_steps: ceil_div(k, tile_k)
   hopper_rounds: ceil_div(hopper_tiles, hopper_blocks)
-  hopper_depth: ceil_div(hopper_steps, split) * tile_k
-  hopper_work: "hopper_rounds * hopper_blocks * tile_m * tile_n * hopper_depth * (format == fp8 ? 1 : 2)"
+  hopper_length: ceil_div(hopper_steps, split) * tile_k
+  hopper_work: "hopper_rounds * hopper_blocks * tile_m * tile_n * hopper_length * (format == fp8 ? 1 : 2)"
   hopper_stored_bytes: "split > 1 ? partial_bytes : c_bytes"
   hopper_cache_bytes: >
-    hopper_stored_bytes + hopper_tiles * hopper_depth / 8 *
+    hopper_stored_bytes + hopper_tiles * hopper_length / 8 *
     (tile_m / cluster_n * (has_scales ? 16 : element_bits) + tile_n / cluster_m * element_bits)
   hopper_instructions: >
-    hopper_rounds * (hopper_bands * tile_m * (split > 1 ? 4 : 1) + hopper_depth / 128 *
+    hopper_rounds * (hopper_bands * tile_m * (split > 1 ? 4 : 1) + hopper_length / 128 *
     (40 + hopper_bands * (has_scales ? 200 : format == fp8 ? tile_m / 2 : 0)))
-  hopper_mixed_rows: "shuffle_b ? 16 : 1"
 
 constants:
   box_rows: hopper_box_rows
   boxes: hopper_boxes
+  pocket_bytes: depth * hopper_round_bytes
 
 constraints:
   - require: path != hopper || hopper_can
@@ -84,6 +86,8 @@ constraints:
     message: on the hopper path, 4 waves copy, and each other 4 take a multiple of 64 columns
   - require: "path != hopper || hopper_registers <= (waves == 16 ? 132 : 208)"
     message: the tile's sums do not fit the registers
+  - require: path != hopper || waves < 16 || tile_m <= 192
+    message: with 16 waves, tile_m is at most 192
   - require: path != hopper || stages >= 2 && hopper_room >= 0
     message: the hopper path needs 2 stages or more, and they must fit shared memory
   - require: path != hopper || split <= hopper_steps
@@ -101,28 +105,22 @@ constraints:
   - prefer: path != hopper || tile_m % 64 == 0 || m * n < 1 << 23 || tile_m > 128
   - prefer: path != hopper || 256 * tile_m * tile_n >= min(m * n, 1 << 22)
   - prefer: path != hopper || waves > 8 || tile_n == 64
-  - prefer: path != hopper || stages >= 3 && (stages == 8 || hopper_room < 2 * hopper_stage_bytes + 8192)
+  - prefer: path != hopper || stages >= 3 && (stages == 8 || hopper_room < hopper_stage_bytes + 32768)
   - prefer: path != hopper || tile_k * element_bits <= 2048
   - prefer: path != hopper || split == 1 || hopper_tiles <= target.multiprocessors
   - prefer: path != hopper || 10 * hopper_tiles >= 6 * min(target.multiprocessors, n / 64 * k / 1024)
   - prefer: "path != hopper || (m <= 4 * tile_m ? order == 8 : order >= 4 && order <= 16)"
-  - prefer: path != hopper || cluster_n < 4 || m <= 256
   - prefer: path != hopper || cluster_m == 1 || m > tile_m
-  - prefer: path != hopper || hopper_tiles <= target.multiprocessors || lead == 8
 
 workspace:
   wide_a: {dtype: bf16, shape: ["has_scales ? m : 1", "has_scales ? round_up(k, 128) : 64"]}
 
 tensor_maps:
   a_boxes: {of: a, box: [tile_m / cluster_n, 1024 / element_bits], swizzle: 128, l2_fetch: 256}
-  b_boxes: {of: b, box: [tile_n / cluster_m, 1024 / element_bits], swizzle: 128, l2_fetch: 256}
+  b_boxes: {of: b, box: [tile_n / cluster_m, 1024 / element_bits], swizzle: 128, l2_fetch: 256,
+            when: "!has_scales"}
   c_boxes: {of: c, box: [hopper_box_rows, 64], swizzle: 128, when: hopper_stores_boxes}
   wide_a_boxes: {of: wide_a, box: [tile_m / cluster_n, 64], swizzle: 128, l2_fetch: 256}
-  b_codes:
-    of: b
-    dtype: u64
-    shape: [n / hopper_mixed_rows, hopper_mixed_rows * row_bytes / 8]
-    box: [tile_n / hopper_mixed_rows, hopper_mixed_rows * 4 * element_bits]
 
 stages:
   - entry: gemm_hopper
@@ -130,7 +128,7 @@ stages:
     when: path == hopper && !has_scales
     grid: hopper_blocks
     block: 32 * waves
-    shared: stages * hopper_stage_bytes + hopper_consumers * boxes * 128 * box_rows + 256
+    shared: target.max_shared - hopper_room + hopper_consumers * boxes * 128 * box_rows
     cluster: hopper_cluster
     occupancy: 1
     overlap: true
@@ -152,10 +150,10 @@ stages:
     when: path == hopper && has_scales
     grid: hopper_blocks
     block: 32 * waves
-    shared: stages * hopper_stage_bytes + hopper_consumers * boxes * 128 * box_rows + 256
+    shared: target.max_shared - hopper_room + hopper_consumers * boxes * 128 * box_rows
     cluster: hopper_cluster
     occupancy: 1
     overlap: true
-    args: [wide_a_boxes, b_codes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
+    args: [wide_a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
     cost: {bytes: a_bytes + b_bytes + hopper_stored_bytes, cache_bytes: hopper_cache_bytes,
            matrix: hopper_work, instructions: hopper_instructions, waits: 2, barriers: 2}

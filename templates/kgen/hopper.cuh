@@ -3,3 +3,4 @@
 #pragma once
 
 #include "kgen/hopper/main_loop.cuh"
+#include "kgen/hopper/pockets.cuh"

@@ -16,6 +16,7 @@ __device__ __forceinline__ void put_directly(const Destination &to, const Sums<T
 }
 
 // For 16-bit results: a group's ring of boxes in shared memory, which drain while it goes on.
+template <typename T>
 class Outbox {
     static constexpr int box_bytes = BOX_ROWS * slab_row_bytes;
     u32 start, group, index = 0;
@@ -29,9 +30,8 @@ class Outbox {
             floats_from<8>([&](int i) { return result.finished(sums[i], biases[i / 2 % 2]); });
         u32 row = lane() % 8 + lane() / 16 * 8;
         u32 chunk = threadIdx.x % group_threads / wave_size * 2 + lane() / 8 % 2;
-        if constexpr (sizeof(DTYPE_T) == 2)
-            store_transposed(address + row * slab_row_bytes + (chunk ^ row % 8) * sizeof(Chunk),
-                             rounded<DTYPE_T>(run).words);
+        store_transposed(address + row * slab_row_bytes + (chunk ^ row % 8) * sizeof(Chunk),
+                         rounded<T>(run).words);
     }
 
   public:
@@ -60,7 +60,7 @@ class Outbox {
     }
 
     __device__ void drain() const {
-        if (is_leader())
+        if (BOXES > 0 && is_leader())
             wait_for_stores<0>();
     }
 };

@@ -33,52 +33,23 @@ class Producer {
         }
     }
 
-    // In a block format, b's map only serves to bring its codes to the L2, two steps at a time. It
-    // sees them as u64, and sees the 16 rows that a shuffle mixes as one.
-    __device__ void prefetch_codes(const Tile &tile, u32 step) const {
-        constexpr u32 mixed = B::is_shuffled ? 16 : 1, words = mixed * TILE_K * element_bits / 64;
-        if (step < tile.steps)
-            prefetch_box(b_boxes, tile.col / mixed, (tile.first_step + step) * words);
-    }
-
   public:
     __device__ Producer(const TensorMap &a_boxes, const TensorMap &b_boxes)
         : a_boxes(a_boxes), b_boxes(b_boxes) {}
 
-    // What may be done while the previous kernel ends.
-    __device__ void prefetch_start(const Tile &tile) const {
-        if constexpr (has_scales) {
-            for (u32 step = 0; step < LEAD; step += 2)
-                prefetch_codes(tile, step);
-        } else {
-            u32 row = tile.col + Tiles::rank_m() * (TILE_N / CLUSTER_M);
-            for (u32 slab = 0; slab < min(u32(LEAD), tile.steps) * Stage::slabs; slab++)
-                prefetch_box(b_boxes, row, tile.first_step * TILE_K + slab * slab_elements);
-        }
-    }
-
     __device__ void run(Stages &ring, Tiles &tiles) const {
+        prefetch_map(a_boxes);
+        if constexpr (!has_scales)
+            prefetch_map(b_boxes);
         Tile tile;
         tiles.take(tile);
-        prefetch_map(a_boxes);
-        prefetch_start(tile);
         wait_for_previous_kernel();
-        for (;;) {
-            for (u32 step = 0; step < tile.steps; step++) {
-                if (has_scales && LEAD && step % 2 == 0)
-                    prefetch_codes(tile, step + LEAD);
-#pragma unroll
-                for (u32 i = 0; i < step_stages; i++)
-                    ring.fill([&](u32 stage, Barrier landed) {
-                        load_stage(stage, landed, tile,
-                                   (tile.first_step + step) * TILE_K + i * slab_elements);
-                    });
-            }
-            if (!tiles.take(tile))
-                break;
-            if constexpr (has_scales)
-                prefetch_start(tile);
-        }
+        do {
+#pragma unroll 1
+            for (u32 i = 0, at = tile.first_step * TILE_K; i < tile.steps * step_stages;
+                 i++, at += TILE_K / step_stages)
+                ring.fill([&](u32 stage, Barrier landed) { load_stage(stage, landed, tile, at); });
+        } while (tiles.take(tile));
         ring.drain();
     }
 };

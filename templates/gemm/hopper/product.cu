@@ -11,7 +11,8 @@ using namespace gemm;
 // Calls put(sums, tile) for each of the block's tiles.
 template <typename Put>
 __device__ __forceinline__ void consume(Stages &ring, Tiles &tiles, u32 first_band,
-                                        [[maybe_unused]] const B &b, Put put) {
+                                        [[maybe_unused]] const B &b, [[maybe_unused]] u32 pockets,
+                                        Put put) {
     Sums<TILE_M> sums[bands];
 #if FORMAT == FORMAT_BF16
     for (Tile tile; tiles.take(tile); put(sums, tile))
@@ -20,15 +21,16 @@ __device__ __forceinline__ void consume(Stages &ring, Tiles &tiles, u32 first_ba
     for (Tile tile; tiles.take(tile); put(sums, tile))
         sum_fp8_stages<BElement, AElement, Stage>(sums, ring, first_band, tile.steps);
 #else
-    Weights weights(b);
+    static_assert(Weights::bytes == POCKET_BYTES, "the manifest sets aside another size");
+    Weights weights(b, first_band, pockets);
     Tile next;
     tiles.take(next);
-    weights.open(next.col + first_band * band_rows, next.first_step);
+    weights.open(next);
     for (bool has_next = true; has_next;) {
         Tile tile = next;
         sum_decoded_stages<bf16>(sums, ring, weights, tile.steps);
         if ((has_next = tiles.take(next)))
-            weights.open(next.col + first_band * band_rows, next.first_step);
+            weights.open(next);
 #pragma unroll
         for (int i = 0; i < bands * sums->count; i++)
             sums[i / sums->count].items[i % sums->count] *= Weights::gain;
@@ -43,7 +45,8 @@ KGEN_KERNEL gemm_hopper(const __grid_constant__ TensorMap a_boxes,
                         const float *a_factor, const float *b_factor, const float *bias, DTYPE_T *c,
                         float *partials, u32 m, u32 n, u32 k, u32 order, u32 split) {
     u32 outboxes = shared_start() + Stages::data_bytes, group = group_index();
-    Stages ring(shared_start(), outboxes + consumers * Outbox::bytes);
+    u32 pockets = outboxes + consumers * Outbox<DTYPE_T>::bytes;
+    Stages ring(shared_start(), pockets + POCKET_BYTES);
     Tiles tiles(m, n, k, order, split);
     if (threadIdx.x == 0)
         ring.start(consumers);
@@ -58,9 +61,9 @@ KGEN_KERNEL gemm_hopper(const __grid_constant__ TensorMap a_boxes,
         wait_for_previous_kernel();
         let_next_kernel_start();
         Result result(c, a_factor, b_factor, bias, m, n);
-        Outbox outbox(outboxes, group);
-        consume(ring, tiles, group * bands, B{b, b_scale, n, k},
-                [&](const Sums<TILE_M>(&sums)[bands], const Tile &tile) {
+        Outbox<DTYPE_T> outbox(outboxes, group);
+        consume(ring, tiles, group * bands, B{b, b_scale, n, k}, pockets,
+                [&](const auto &sums, const Tile &tile) {
 #pragma unroll
                     for (int band = 0; band < bands; band++) {
                         u32 col = tile.col + (group * bands + band) * band_rows;

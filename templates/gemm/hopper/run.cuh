@@ -26,20 +26,6 @@ struct Run {
     Chunk chunks[chunk_count];
     u32 scales[block_count];
 
-    // The row must exist. A run beyond its end is zeros.
-    __device__ __forceinline__ void load(const Operand &operand, u32 row, u32 index) {
-        bool exists = index < operand.k / run_elements;
-#pragma unroll
-        for (int i = 0; i < chunk_count; i++) {
-            auto *chunk = reinterpret_cast<const Chunk *>(
-                operand.chunk_address(row, index * chunk_count + i));
-            chunks[i] = !exists ? Chunk{} : chunk_count == 1 ? load_once(chunk) : *chunk;
-        }
-#pragma unroll
-        for (int i = 0; i < block_count; i++)
-            scales[i] = exists ? *operand.scale_address(row, index * block_count + i) : unit_scale;
-    }
-
     // The compiler shares the work among the pairs of a word, and of a block.
     __device__ __forceinline__ u32 pair(int i) const {
         int word = i / word_pairs;

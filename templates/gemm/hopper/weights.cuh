@@ -1,4 +1,5 @@
-// A thread's rows of b in a block format. They go from the L2 straight to its registers.
+// A thread's rows of b in a block format. It fetches its own runs, DEPTH rounds before it decodes
+// them. A run beyond the tile's last is zeros, with a scale byte of 0.
 #pragma once
 
 #include "run.cuh"
@@ -7,67 +8,95 @@
 namespace gemm {
 
 class Weights {
+    static constexpr int row_count = 2 * bands, threads = consumers * group_threads;
+    static constexpr int chunk_count = Run<B>::chunk_count, block_count = Run<B>::block_count;
+    static constexpr int code_bytes = row_count * chunk_count * threads * sizeof(Chunk);
+    static constexpr int round_bytes = code_bytes + row_count * block_count * threads * sizeof(u32);
+
     struct Round {
-        Run<B> runs[bands][2];
+        Run<B> runs[row_count];
     };
 
-    // Rounds of scales in a sector of memory, and how far ahead they are fetched.
-    static constexpr u32 sector_rounds = B::has_shuffled_scales ? 2 : block_size / 4, lead = 16;
+    B b, rows[row_count]; // in every layout, an address is a row's part plus a column's part
+    u32 first_band, pockets, slot, run, end_run;
 
-    B b;
-    u32 col, round;
-    Round coming;
+    __device__ u32 code_pocket(int row, int i) const {
+        return pockets + slot * round_bytes +
+               ((row * chunk_count + i) * threads + threadIdx.x) * sizeof(Chunk);
+    }
 
-    // A row beyond the last repeats it, and its sums are dropped.
-    template <typename Visit>
-    __device__ __forceinline__ void for_each_row(Visit visit) {
+    __device__ u32 scale_pocket(int row, int i) const {
+        return pockets + slot * round_bytes + code_bytes +
+               ((row * block_count + i) * threads + threadIdx.x) * sizeof(u32);
+    }
+
+    __device__ const u8 *scale_address(int row, u32 of_run, int i) const {
+        return rows[row].scale_address(0, of_run * block_count) + i;
+    }
+
+    __device__ __forceinline__ void fetch(u32 of_run) {
 #pragma unroll
-        for (int i = 0; i < 2 * bands; i++)
-            visit(coming.runs[i / 2][i % 2],
-                  min(col + i / 2 * band_rows + Sums<TILE_M>::row(i % 2 * 2), b.rows - 1));
-    }
-
-    __device__ __forceinline__ void prefetch_scales(u32 of_round) {
-        u32 block = (of_round * round_runs + threadIdx.x % round_runs) * Run<B>::block_count;
-        if (block < b.blocks())
-            for_each_row([&](Run<B> &, u32 row) { prefetch(b.scale_address(row, block)); });
-    }
-
-    __device__ __forceinline__ void load() {
-        for_each_row([&](Run<B> &run, u32 row) {
-            run.load(b, row, round * round_runs + threadIdx.x % round_runs);
-        });
+        for (int row = 0; row < row_count; row++) {
+            const u8 *codes = rows[row].chunk_address(0, of_run * chunk_count);
+#pragma unroll
+            for (int i = 0; i < chunk_count; i++)
+                fetch_chunk(code_pocket(row, i), codes + i * B::chunk_stride, of_run < end_run);
+#pragma unroll
+            for (int i = 0; i < block_count; i++)
+                fetch_byte(scale_pocket(row, i), scale_address(row, of_run, i), of_run < end_run);
+        }
+        end_fetches();
+        slot = slot + 1 == DEPTH ? 0 : slot + 1;
     }
 
   public:
-    static constexpr int slabs = 2;
+    static constexpr int slabs = 2, bytes = DEPTH * round_bytes;
     static constexpr float gain = Run<A>::Widen::gain * Run<B>::Widen::gain;
 
-    __device__ explicit Weights(const B &b) : b(b) {}
+    __device__ Weights(const B &b, u32 first_band, u32 pockets)
+        : b(b), first_band(first_band), pockets(pockets) {}
 
-    __device__ __forceinline__ void open(u32 first_col, u32 first_round) {
-        col = first_col, round = first_round;
-        load();
+    // A row beyond the last repeats it, and its sums are dropped.
+    __device__ __forceinline__ void open(const Tile &tile) {
+#pragma unroll
+        for (int i = 0; i < row_count; i++) {
+            u32 row = tile.col + (first_band + i / 2) * band_rows + Sums<TILE_M>::row(i % 2 * 2);
+            row = min(row, b.rows - 1);
+            rows[i] = {b.chunk_address(row, 0), b.scale_address(row, 0), 1, b.k};
+        }
+        slot = 0;
+        run = tile.first_step * round_runs + threadIdx.x % round_runs;
+        end_run = min((tile.first_step + tile.steps) * round_runs, b.k / run_elements);
+        wait_for_fetches<0>(); // or the last tile's zeros could land later than this one's codes
 #pragma unroll 1
-        for (u32 ahead = sector_rounds; ahead <= lead; ahead += sector_rounds)
-            prefetch_scales(round + ahead);
+        for (u32 ahead = 0; ahead < DEPTH; ahead++)
+            fetch(run + ahead * round_runs);
     }
 
     __device__ __forceinline__ Round next() {
-        Round present = coming;
-        round++;
-        load();
-        if (round % sector_rounds == 0)
-            prefetch_scales(round + lead);
-        return present;
+        Round round;
+        wait_for_fetches<DEPTH - 1>();
+#pragma unroll
+        for (int row = 0; row < row_count; row++) {
+#pragma unroll
+            for (int i = 0; i < chunk_count; i++)
+                round.runs[row].chunks[i] = read_chunk(code_pocket(row, i));
+#pragma unroll
+            for (int i = 0; i < block_count; i++)
+                round.runs[row].scales[i] =
+                    read_byte(scale_pocket(row, i), scale_address(row, run, i));
+        }
+        fetch(run + DEPTH * round_runs);
+        run += round_runs;
+        return round;
     }
 
-    static __device__ __forceinline__ void decode(const Round &codes, int band, int slab,
+    static __device__ __forceinline__ void decode(const Round &round, int band, int slab,
                                                   Fragment (&fragments)[slab_steps]) {
 #pragma unroll
         for (int i = 0; i < 4 * slab_steps; i++)
             fragments[i / 4].words[i % 4] =
-                codes.runs[band][i % 2].pair(slab * run_pairs / slabs + i / 2);
+                round.runs[2 * band + i % 2].pair(slab * run_pairs / slabs + i / 2);
     }
 };
 

@@ -12,8 +12,15 @@ KGEN_KERNEL gemm_widen_a(const u8 *a, const u8 *a_scale, Chunk *wide_a, u32 m, u
     wait_for_previous_kernel();
     let_next_kernel_start();
 
+    A operand = {a, a_scale, m, k};
     Run<A> run;
-    run.load(A{a, a_scale, m, k}, min(index / row_runs, m - 1), index % row_runs);
+    u32 row = index / row_runs, at = index % row_runs;
+#pragma unroll
+    for (int i = 0; i < run.chunk_count; i++)
+        run.chunks[i] = operand.load_chunk(row, at * run.chunk_count + i);
+#pragma unroll
+    for (int i = 0; i < run.block_count; i++)
+        run.scales[i] = operand.load_scale(row, at * run.block_count + i);
 #pragma unroll
     for (int i = 0; i < run_pairs; i++)
         rounds[threadIdx.x / round_runs][i].items[threadIdx.x % round_runs] = run.pair(i);

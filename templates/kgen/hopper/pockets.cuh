@@ -1,0 +1,57 @@
+// Shared memory that a thread fills for itself, many loads ahead and with no barrier. Registers
+// cannot do that: a loop's loads share one counter, so to wait for one is to wait for all.
+#pragma once
+
+#include "kgen/hopper/barrier.cuh"
+
+namespace kgen::hopper {
+
+// Zeros unless it `exists`. The L2 fetches the 256 bytes around it, for the row's later chunks.
+__device__ inline void fetch_chunk(u32 pocket, const u8 *from, bool exists) {
+    asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(pocket), "l"(from),
+                 "r"(exists ? 16 : 0)
+                 : "memory");
+}
+
+__device__ inline Vector<u32, 4> read_chunk(u32 pocket) {
+    Vector<u32, 4> chunk;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(chunk.items[0]), "=r"(chunk.items[1]), "=r"(chunk.items[2]),
+                   "=r"(chunk.items[3])
+                 : "r"(pocket)
+                 : "memory");
+    return chunk;
+}
+
+// The least that can be copied is an aligned word, so a byte lands at its own place in one.
+__device__ inline u32 place_in_word(const u8 *byte) {
+    return u32(reinterpret_cast<u64>(byte)) % 4;
+}
+
+// Zero unless it `exists`. Nothing after the byte is read.
+__device__ inline void fetch_byte(u32 pocket, const u8 *from, bool exists) {
+    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %2;" ::"r"(pocket),
+                 "l"(reinterpret_cast<u64>(from) & ~3ull), "r"(exists ? place_in_word(from) + 1 : 0)
+                 : "memory");
+}
+
+__device__ inline u32 read_byte(u32 pocket, const u8 *fetched_from) {
+    u32 byte;
+    asm volatile("ld.shared.u8 %0, [%1];"
+                 : "=r"(byte)
+                 : "r"(pocket + place_in_word(fetched_from))
+                 : "memory");
+    return byte;
+}
+
+__device__ inline void end_fetches() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// For all but the latest batches.
+template <int latest>
+__device__ inline void wait_for_fetches() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(latest) : "memory");
+}
+
+} // namespace kgen::hopper
