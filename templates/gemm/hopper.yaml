@@ -15,6 +15,7 @@ params:
     when: path == hopper && has_scales
     default: hopper_depth
     help: steps of b that are on their way
+  streams: {values: [0, 1], when: path == hopper && !has_scales && m <= 256, default: 0}
 
 let:
   hopper_can: >
@@ -22,15 +23,30 @@ let:
     max(m, max(n, k)) <= 1 << 28 && m * max(n / 16, k) <= 1 << 36
   hopper_suits: hopper_can
 
-  hopper_tile_m: "m <= 16 ? 16 : m <= 32 ? 32 : m <= 64 ? 64 : m <= 128 || format == fp8 ? 128 : 256"
-  hopper_tile_n: "m <= 128 ? 64 : format == fp8 ? 256 : 128"
-  hopper_tile_k: "has_scales ? 128 : 1024 / element_bits"
+  # The default tile is as wide as leaves work for every multiprocessor, and then as short as takes
+  # no more rounds of tiles. A long k is split before tiles get very short.
+  hopper_share: m * n / target.multiprocessors
+  hopper_tile_n: >
+    format == fp8 && hopper_share >= 22000 ? 256 :
+    n <= 64 || !has_scales && m <= 128 && n <= 64 * target.multiprocessors ? 64 : 128
+  hopper_tallest: "format != fp8 ? 256 : hopper_tile_n == 256 ? 128 : 208"
+  hopper_shortest: "k < 4096 ? 64 : has_scales ? 192 : 128"
+  hopper_fewest_down: ceil_div(m, hopper_tallest)
+  hopper_most_down: >
+    round_up(hopper_fewest_down * ceil_div(n, hopper_tile_n), target.multiprocessors) / ceil_div(n, hopper_tile_n)
+  hopper_tile_m: >
+    round_up(ceil_div(m, max(hopper_fewest_down, min(hopper_most_down, m / hopper_shortest))), 16)
+  hopper_tile_k: "has_scales ? 128 : (tile_m + tile_n <= 128 ? 2048 : 1024) / element_bits"
   hopper_waves: "tile_n == 64 ? 8 : tile_n == 192 ? 16 : 12"
-  hopper_split: 1
+  hopper_sharers: >
+    min(target.multiprocessors / (ceil_div(m, tile_m) * ceil_div(n, tile_n)), k / 1024)
+  hopper_split: "hopper_sharers >= 8 ? 8 : hopper_sharers >= 6 ? 6 : max(1, min(4, hopper_sharers))"
   hopper_order: 8
   hopper_occupancy: 1
-  hopper_cluster_n: "tile_m >= tile_n && n > tile_n ? 2 : 1"
-  hopper_cluster_m: "cluster_n == 1 && m > tile_m ? 2 : 1"
+  hopper_pairs_m: "!has_scales && ceil_div(m, tile_m) % 2 == 0"
+  hopper_pairs_n: ceil_div(n, tile_n) % 2 == 0 && tile_m >= 64
+  hopper_cluster_n: "hopper_pairs_n && (tile_m > tile_n || !hopper_pairs_m) ? 2 : 1"
+  hopper_cluster_m: "hopper_pairs_m && cluster_n == 1 ? 2 : 1"
   hopper_uses_partials: split > 1
 
   hopper_consumers: max(1, waves / 4 - 1)
@@ -102,13 +118,14 @@ constraints:
   - prefer: "!hopper_suits || skinny_suits || path == hopper"
   - prefer: path != hopper || tile_m == round_up(ceil_div(m, ceil_div(m, tile_m)), 16)
   - prefer: path != hopper || tile_m >= min(m, 64)
-  - prefer: path != hopper || tile_m % 64 == 0 || m * n < 1 << 23 || tile_m > 128
+  - prefer: path != hopper || !streams || cluster_m == 1
   - prefer: path != hopper || 256 * tile_m * tile_n >= min(m * n, 1 << 22)
   - prefer: path != hopper || waves > 8 || tile_n == 64
   - prefer: path != hopper || stages >= 3 && (stages == 8 || hopper_room < hopper_stage_bytes + 32768)
   - prefer: path != hopper || tile_k * element_bits <= 2048
   - prefer: path != hopper || split == 1 || hopper_tiles <= target.multiprocessors
-  - prefer: path != hopper || 10 * hopper_tiles >= 6 * min(target.multiprocessors, n / 64 * k / 1024)
+  - prefer: path != hopper || 10 * hopper_tiles >= 7 * min(target.multiprocessors, n / 128 * k / 1024)
+  - prefer: path != hopper || hopper_rounds == 1 || 100 * hopper_tiles >= 75 * hopper_rounds * hopper_blocks
   - prefer: "path != hopper || (m <= 4 * tile_m ? order == 8 : order >= 4 && order <= 16)"
   - prefer: path != hopper || cluster_m == 1 || m > tile_m
 

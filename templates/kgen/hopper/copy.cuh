@@ -37,6 +37,16 @@ __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, in
     KGEN_LOAD_BOX("2d", "{%4, %5}", "r"(column), "r"(row));
 }
 
+// For a box that nothing reads again: it is the first to leave the L2.
+__device__ inline void load_box_once(u32 to, Barrier landed, const TensorMap &map, int row,
+                                     int column) {
+    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;\n"
+                 "  cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%3, %4}], [%2], policy; }" ::"r"(to),
+                 "l"(&map), "r"(landed.address), "r"(column), "r"(row)
+                 : "memory");
+}
+
 template <int blocks = 1>
 __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, int outermost,
                                 int outer, int row, int column) {
