@@ -35,7 +35,7 @@ params:
     default: "path == tiled ? tiled_tile_m : path == skinny ? skinny_tile_m : hopper_tile_m"
     help: rows of c that a block works on at a time
   tile_n:
-    values: [16, 32, 64, 128, 192, 256]
+    values: [16, 32, 48, 64, 128, 192, 256]
     default: "path == tiled ? tiled_tile_n : path == skinny ? skinny_tile_n : hopper_tile_n"
     help: its columns
   tile_k:
