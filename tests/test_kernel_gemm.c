@@ -37,8 +37,10 @@ static int draw_scale(const gemm_case *g, int operand, data_kind kind, uint64_t 
 
 /* In one row, a NaN or an infinity of either sign, or a NaN scale over codes of zero. */
 static void plant_not_finite(const gemm_case *g, int operand, int64_t rows, uint64_t *seed) {
-    static const int codes[][2] = {[E4M3] = {0x7f, 0xff},      [E5M2] = {0xfc, 0x7d},
-                                   [E4M3_FNUZ] = {0x80, 0x80}, [E5M2_FNUZ] = {0x80, 0x80},
+    static const int codes[][2] = {[E4M3] = {0x7f, 0xff},
+                                   [E5M2] = {0xfc, 0x7d},
+                                   [E4M3_FNUZ] = {0x80, 0x80},
+                                   [E5M2_FNUZ] = {0x80, 0x80},
                                    [NARROW_TYPES] = {0x7f80, 0xff81}};
     int type = gemm_element_type(g, operand);
     int64_t row = kg_random_below(seed, (int)rows), t = operand == A ? 0 : g->k - 1;
@@ -121,10 +123,14 @@ static void run_builds(const build *builds, int count, int most_m) {
 static const build skinny_builds[] = {
     {{BF16, &format_bf16, .bias = true}, "cpu", SKINNY(16, 32, 64, 4, 2) " split=1"},
     {{FP8, &format_f32, .bias = false, E4M3, E5M2}, "cpu64", SKINNY(16, 16, 128, 2, 1) " split=3"},
-    {{FP8, &format_f16, .bias = true, E5M2_FNUZ, E4M3_FNUZ}, "cpu", SKINNY(8, 48, 64, 2, 1) " split=1"},
+    {{FP8, &format_f16, .bias = true, E5M2_FNUZ, E4M3_FNUZ},
+     "cpu",
+     SKINNY(8, 48, 64, 2, 1) " split=1"},
     {{MXFP8, &format_f32, .bias = true, E5M2, E4M3}, "cpu64", SKINNY(32, 32, 128, 2, 2) " split=1"},
     {{MXFP8, &format_bf16, .bias = false, E4M3, E5M2}, "cpu", SKINNY(8, 16, 128, 4, 1) " split=2"},
-    {{MXFP4, &format_bf16, .shuffle_scales = true, true}, "cpu64", SKINNY(16, 48, 256, 2, 1) " split=1"},
+    {{MXFP4, &format_bf16, .shuffle_scales = true, true},
+     "cpu64",
+     SKINNY(16, 48, 256, 2, 1) " split=1"},
     {{MXFP4, &format_f32, .bias = true}, "cpu", SKINNY(16, 128, 128, 4, 2) " split=1"},
     {{NVFP4, &format_f32, .bias = false}, "cpu", SKINNY(8, 64, 128, 4, 2) " split=1"},
 };

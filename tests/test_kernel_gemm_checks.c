@@ -46,15 +46,22 @@ static double *quantize_operand(gemm_case *g, int x, const char *options, uint64
 static void the_results_of_quantize_go_in_unchanged(void **state) {
     (void)state;
     static const pipeline pipelines[] = {
-        {{FP8, &format_f32, .a_elem = E5M2}, {"format=fp8 elem=e5m2", "format=fp8" BY_COLUMNS}, 0.08},
+        {{FP8, &format_f32, .a_elem = E5M2},
+         {"format=fp8 elem=e5m2", "format=fp8" BY_COLUMNS},
+         0.08},
         {{MXFP8, &format_f32, .a_elem = E4M3}, {"format=mxfp8" BY_COLUMNS, "format=mxfp8"}, 0.05},
         {{MXFP4, &format_f32, .shuffle_scales = true, true},
-         {AITER, AITER " shuffle_qt=1" BY_COLUMNS}, 0.2},
+         {AITER, AITER " shuffle_qt=1" BY_COLUMNS},
+         0.2},
         {{MXFP4, &format_f32, .shuffle_scales = true, true},
-         {AITER BY_COLUMNS, AITER " shuffle_q=1"}, 0.2},
-        {{NVFP4, &format_f32, .bias = false}, {"format=nvfp4", "format=nvfp4 block_2d=1" BY_COLUMNS}, 0.2},
+         {AITER BY_COLUMNS, AITER " shuffle_q=1"},
+         0.2},
         {{NVFP4, &format_f32, .bias = false},
-         {"format=nvfp4 hadamard=1" BY_COLUMNS, "format=nvfp4 hadamard=1" BY_COLUMNS}, 0.2}};
+         {"format=nvfp4", "format=nvfp4 block_2d=1" BY_COLUMNS},
+         0.2},
+        {{NVFP4, &format_f32, .bias = false},
+         {"format=nvfp4 hadamard=1" BY_COLUMNS, "format=nvfp4 hadamard=1" BY_COLUMNS},
+         0.2}};
     uint64_t seed = 1;
     for (const pipeline *p = pipelines; p < pipelines + KG_COUNT(pipelines); p++) {
         gemm_case g = {&p->options, 37, 48, .k = strstr(p->quantizing[A], "hadamard") ? 320 : 301};
@@ -77,20 +84,24 @@ static void the_results_of_quantize_go_in_unchanged(void **state) {
     }
 }
 
-/* Each fault is a line of sed for one file, and names the data set that must be first to show it. */
+/* Each fault is a line of sed for one file, and names the data set that must be first to show it.
+ */
 static void verification_refuses_results_that_are_nearly_right(void **state) {
     (void)state;
     static const char *const faults[][4] = {
         /* One product of 53248 is lost. */
         {"skinny_slices.cuh",
-         "s/^    return slice;/if (unit == 99 \\&\\& !matrix::group() \\&\\& row == 2 \\&\\& x.rows > 1)"
+         "s/^    return slice;/if (unit == 99 \\&\\& !matrix::group() \\&\\& row == 2 \\&\\& "
+         "x.rows > 1)"
          " slice.chunks[0].items[0] \\&= ~255; &/",
          "k=53248 format=fp8", "exact"},
-        {"result.cuh", "s/from_float<T>(value)/from_float<T>(value * 0.998f)/", "k=99 format=fp8", "exact"},
+        {"result.cuh", "s/from_float<T>(value)/from_float<T>(value * 0.998f)/", "k=99 format=fp8",
+         "exact"},
         {"layout.cuh", "s/bits ? 15 : 255/bits ? 255 : 255/", "k=99 format=mxfp4", "randn"},
         {"skinny_slices.cuh", "s/^    return slice;/slice.scales = max(slice.scales, 1u); &/",
          "k=999 format=mxfp4", "extreme"},
-        {"skinny_slices.cuh", "s/^    return slice;/slice.scales -= slice.scales == 255; &/",
+        {"skinny_slices.cuh",
+         "s/^    return slice;/if (slice.scales == 255) slice.scales = 127; &/",
          "k=99 format=mxfp4", "varied"},
         /* Sums keep 14 bits, as in FP8 matrix units that never move them to f32. */
         {"skinny_slices.cuh",
@@ -99,9 +110,10 @@ static void verification_refuses_results_that_are_nearly_right(void **state) {
          "k=4096 format=fp8", "exact"}};
     for (int i = 0; i < KG_COUNT(faults); i++) {
         const char *copy = scratch_path(text_of("spoiled%d", i));
-        ran checked = shell("cp -r templates/gemm %s && sed -i '%s' %s/%s && kgen check %s m=1 n=9 %s"
-                            " --variant path=skinny,waves=1,split=1 --trials 1 --arch cpu 2>&1",
-                            copy, faults[i][1], copy, faults[i][0], copy, faults[i][2]);
+        ran checked =
+            shell("cp -r templates/gemm %s && sed -i '%s' %s/%s && kgen check %s m=1 n=9 %s"
+                  " --variant path=skinny,waves=1,split=1 --trials 1 --arch cpu 2>&1",
+                  copy, faults[i][1], copy, faults[i][0], copy, faults[i][2]);
         assert_contains(exits_with(1, checked).out, text_of("on the data '%s'", faults[i][3]));
     }
 }

@@ -9,7 +9,7 @@ params:
   skinny_ahead:
     values: [0, 1, 2, 3, 4, 6]
     when: path == skinny && target.vendor == nvidia
-    default: 2
+    default: 0
     help: steps of each wave that are fetched into the L2 before they are loaded
   skinny_early:
     values: [0, 1, 2, 3, 4, 6, 1000]
@@ -31,8 +31,8 @@ let:
   skinny_tile_m: "max(skinny_lines, min(64, next_pow2(m)))"
   skinny_tile_n: "n >= 56 * target.multiprocessors ? 64 : n >= 24 * target.multiprocessors ? 32 : 16"
   skinny_tile_k: skinny_unit
-  skinny_waves: 8
-  skinny_stages: 1
+  skinny_waves: "tile_m > 16 ? 4 : 8"
+  skinny_stages: 2
   skinny_split: 1
   skinny_order: 1
   skinny_occupancy: 0

@@ -62,7 +62,8 @@ static const char *options_of(const gemm_case *g) {
                       narrow_types[o->b_elem].name);
     if (o->format == MXFP4)
         own = text_of(" shuffle_scales=%d shuffle_b=%d", o->shuffle_scales, o->shuffle_b);
-    return text_of("format=%s dtype=%s bias=%d%s", formats[o->format], o->dtype->name, o->bias, own);
+    return text_of("format=%s dtype=%s bias=%d%s", formats[o->format], o->dtype->name, o->bias,
+                   own);
 }
 
 const char *gemm_arguments(const gemm_case *g) {
@@ -78,7 +79,8 @@ int gemm_element_type(const gemm_case *g, int operand) {
 static uint8_t *code_at(const gemm_case *g, int operand, int64_t r, int64_t t) {
     int64_t c = t * element_bits(g) / 8, width = row_bytes(g);
     int64_t shuffled = r / 16 * 16 * width + c / 16 * 256 + r % 16 * 16 + c % 16;
-    return g->tensors[operand].data + (operand == B && g->options->shuffle_b ? shuffled : r * width + c);
+    return g->tensors[operand].data +
+           (operand == B && g->options->shuffle_b ? shuffled : r * width + c);
 }
 
 void gemm_set_code(const gemm_case *g, int operand, int64_t row, int64_t t, int code) {
@@ -152,8 +154,7 @@ static void assert_matches_host(const gemm_case *g, const char *device, const ch
         double exact = sum * factor + bias;
         if (!tensor_holds(c, at, exact, share * sqrt(squares) * fabs(factor)))
             fail_msg("%s on %s with %s: c[%ld, %ld] is %a, not %a", gemm_arguments(g), device,
-                     params, at / g->n, at % g->n, tensor_value(c, at),
-                     exact);
+                     params, at / g->n, at % g->n, tensor_value(c, at), exact);
     }
     kg_arena_free(&arena);
 }

@@ -95,20 +95,21 @@ struct Maker {
         return made;
     }
 
-    // A row's elements have one magnitude. Those from `offset` on repeat the first ones, negated in
+    // Most of a row has one magnitude. Those from `offset` on repeat the first ones, negated in
     // b, so only the middle of a row counts and one product shows in 8 bits of result. The offset
     // is odd, so that a fault which recurs along k does not cancel. Every eighth row of both
     // operands starts with the same signs: their partial sums outgrow a narrow accumulator.
     __device__ __forceinline__ Block exact_block(i64 row, i64 block) const {
         constexpr int widest = is_mx ? 126 : is_nvfp4 ? 8 : element_bits == 16 ? 100 : 0;
-        u32 size = u32(draw(row_size, row)), pick = u32(draw(shared_powers, block)) % 8;
+        u32 size = row % 8 ? u32(draw(row_size, row)) : 3;
+        u32 pick = u32(draw(shared_powers, block)) % 8;
         float magnitude = 1 + (is_b ? size % 2 * 0.5f : size % 4 * 0.25f);
         int power = pick == 0 ? widest : pick == 1 ? -widest : (int(pick) - 4) * widest / 4;
         power = data == DATA_EXTREME ? (is_b ? -power : power) : row % 16 == 13 ? 7 : 0;
 
         Block made;
         made.scale = is_nvfp4 ? code_of<E4M3>(power_of_two(power - 1)) : 126 + power;
-        magnitude *= has_scales ? 2 : power_of_two(power);
+        float unit = has_scales ? 2 : power_of_two(power);
         u32 offset = u32(x.k / 2 + 32) | 1;
         u32 shared_length = row % 8 == 0 && offset < x.k ? min(u32(x.k) - offset, 1u << 16) : 0;
         u64 bits = 0;
@@ -118,7 +119,9 @@ struct Maker {
                 bits = t < shared_length ? draw(shared_signs, t / 64)
                                          : draw(signs, row << 32 | t / 64);
             u32 sign = u32(bits >> t % 64) ^ (is_b && at >= offset);
-            made.elements[i] = bit_cast<float>(bit_cast<u32>(magnitude) | sign << 31);
+            float element =
+                t % 37 ? unit * magnitude : unit; // so that no run sums to a round number
+            made.elements[i] = bit_cast<float>(bit_cast<u32>(element) | sign << 31);
         }
         return made;
     }
