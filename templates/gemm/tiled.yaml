@@ -7,10 +7,11 @@ let:
   tiled_keeps_scales: tiled_is_native && is_mx
   tiled_bits: "tiled_is_native ? element_bits : 16" # of an element in shared memory
   tiled_on_amd: target.wave == 64
+  tiled_promotes: tiled_bits == 8 && !tiled_on_amd # which takes registers
 
   # A block that fills a multiprocessor alone needs a second round to even out the first.
   tiled_is_large: >
-    min(m, n) > 128 && (tiled_on_amd ?
+    min(m, n) > 128 && !tiled_promotes && (tiled_on_amd ?
     4 * ceil_div(m, 256) * ceil_div(n, 256) >= 3 * target.multiprocessors :
     ceil_div(m, 128) * ceil_div(n, 256) >= 2 * target.multiprocessors)
   tiled_is_medium: 2 * ceil_div(m, 128) * ceil_div(n, 128) >= target.multiprocessors
@@ -27,7 +28,7 @@ let:
   tiled_stage_bytes: >
     (tile_m + tile_n) * (tiled_line_bytes + (tiled_keeps_scales ? 8 * ceil_div(tile_k, 256) : 0))
   tiled_shared: stages * tiled_stage_bytes
-  tiled_waves: "tiled_area > 512 * target.wave ? 8 : min(4, tiled_area / 1024)"
+  tiled_waves: "tiled_area > (tiled_promotes ? 256 : 512) * target.wave ? 8 : min(4, tiled_area / 1024)"
   tiled_threads: waves * target.wave
 
   # Loads that go through registers are a step ahead already, so two stages do for them.
@@ -50,7 +51,7 @@ let:
   tiled_sums: tiled_area / tiled_threads
   tiled_fetched: (tile_m + tile_n) * tile_k * element_bits / 32 / tiled_threads
   tiled_registers: >
-    tiled_sums + tiled_wave_m / 8 + tiled_wave_n / 2 + 40 +
+    tiled_sums + tiled_wave_m / 8 + tiled_wave_n / 2 + (tiled_promotes ? 80 : 40) +
     (tiled_copies_directly ? 0 : tiled_fetched)
   tiled_resident: >
     min(target.registers / tiled_threads / round_up(tiled_registers + 8, 8),
@@ -78,7 +79,7 @@ constraints:
   - require: >
       path != tiled || is_pow2(waves) && waves <= 8 && tiled_wave_n % 32 == 0 &&
       tiled_wave_m % (tiled_keeps_scales ? 32 : 16) == 0 && tiled_wave_m >= 32 &&
-      tiled_sums <= (tiled_on_amd && waves <= 4 ? 256 : 128)
+      tiled_sums <= (tiled_on_amd && waves <= 4 ? 256 : tiled_promotes ? 96 : 128)
     message: the tile cannot be shared among that many waves
   - require: path != tiled || stages >= 2 && stages <= 6 && tiled_shared <= target.max_shared
     message: the tiled path takes 2 to 6 stages, which must fit in shared memory

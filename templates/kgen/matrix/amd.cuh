@@ -24,20 +24,27 @@ __device__ __forceinline__ Operand operand(const Piece<words> &piece, int first)
                                      __builtin_bit_cast(Register<float, 4>, sums), __VA_ARGS__))
 
 #ifdef __gfx950__
+template <typename Element>
+constexpr bool has_scaled_instruction = bits_of<Element> <= 8;
+#else
+template <typename Element>
+constexpr bool has_scaled_instruction = false;
+#endif
 
 // A caller shifts its scale into the lowest byte. The instruction could pick another byte itself,
 // but AMD's emulator ignores that, and nothing else here can show that such code is right.
 template <typename A, typename B = A>
 __device__ __forceinline__ void multiply_scaled(Sums &sums, const ScaledPiece<A> &a, u32 a_scale,
                                                 const ScaledPiece<B> &b, u32 b_scale) {
+    static_assert(has_scaled_instruction<A>, "the block-scaled instruction is gfx950's");
+#ifdef __gfx950__
     using Words = Register<int, 8>;
     constexpr int first = 0;
     constexpr int a_format = is_same<A, E2M1> ? 4 : is_same<A, E5M2>;
     constexpr int b_format = is_same<B, E2M1> ? 4 : is_same<B, E5M2>;
     KGEN_MFMA(scale_f32_16x16x128_f8f6f4, Words, b_format, a_format, 0, b_scale, 0, a_scale);
-}
-
 #endif
+}
 
 // Multiplies as many words from `first` on as one instruction takes, and says how many.
 template <typename A, typename B, int words>

@@ -46,6 +46,10 @@ __device__ __forceinline__ void multiply(Sums &sums, const Piece<words> (&a)[a_p
     }
 }
 
+// Only so that code for gfx950 can name it.
+template <typename A, typename B = A>
+void multiply_scaled(Sums &, const ScaledPiece<A> &, u32, const ScaledPiece<B> &, u32) = delete;
+
 __device__ __forceinline__ Piece<4> load_pieces(const Piece<4> *chunk) {
     Piece<4> words;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"

@@ -5,9 +5,10 @@
 namespace kgen::product {
 
 #ifdef __gfx950__
-constexpr bool has_direct_copies = true;
+constexpr bool has_direct_copies = true, has_wide_instructions = true;
 #else
-constexpr bool has_direct_copies = false; // of 16 bytes
+// Copies to shared memory take only a word, and a matrix instruction only half a chunk.
+constexpr bool has_direct_copies = false, has_wide_instructions = false;
 #endif
 
 using Descriptor = matrix::Register<u32, 4>;
@@ -66,25 +67,38 @@ struct Copies {
         constexpr int loads = copies_in_stage > 0 && allowed < any ? allowed : any;
         constexpr int any_exports_and_no_shared = 0x070;
         asm volatile("" ::: "memory");
+        __builtin_amdgcn_sched_barrier(0);
         __builtin_amdgcn_s_waitcnt(loads / 16 << 14 | loads % 16 | any_exports_and_no_shared);
         __builtin_amdgcn_s_barrier();
+        __builtin_amdgcn_sched_barrier(0);
         asm volatile("" ::: "memory");
     }
 };
+
+template <typename T>
+__device__ T *anchored(T *in_shared) {
+    return in_shared;
+}
 
 __device__ inline u32 wave_number() {
     return __builtin_amdgcn_readfirstlane(threadIdx.x / wave_size);
 }
 
+// The instruction adds the lane itself.
+__device__ inline u32 copy_origin() {
+    return wave_number() * wave_size;
+}
+
 // A wave issues in order, so other work is free only between two matrix instructions.
-template <int multiplies, int others>
+template <int multiplies>
 __device__ __forceinline__ void interleave() {
     constexpr int matrix_unit = 0x8, vector_unit = 0x2, global_memory = 0x10, shared_memory = 0x80;
 #pragma unroll
-    for (int i = 0; i < multiplies; i++) {
+    for (int i = 0; i < (has_wide_instructions ? 1 : 2) * multiplies; i++) {
         __builtin_amdgcn_sched_group_barrier(matrix_unit, 1, 0);
-        __builtin_amdgcn_sched_group_barrier(vector_unit | global_memory | shared_memory, others,
-                                             0);
+        __builtin_amdgcn_sched_group_barrier(vector_unit, 2, 0);
+        __builtin_amdgcn_sched_group_barrier(shared_memory, 2, 0);
+        __builtin_amdgcn_sched_group_barrier(global_memory, 1, 0);
     }
     __builtin_amdgcn_sched_barrier(0);
 }

@@ -52,11 +52,20 @@ class Copies {
     }
 };
 
+template <typename T>
+T *anchored(T *in_shared) {
+    return in_shared;
+}
+
 inline u32 wave_number() {
     return threadIdx.x / wave_size;
 }
 
-template <int multiplies, int others>
+inline u32 copy_origin() {
+    return wave_number() * wave_size;
+}
+
+template <int multiplies>
 void interleave() {}
 
 template <int distance>

@@ -38,17 +38,23 @@ struct Strided {
     __device__ static Chunk decode(const Chunk &fetched, int) { return fetched; }
 };
 
-// The `turn`th of the `total` things that this thread deals with. Where they do not come out even,
-// the first are done twice.
-template <int total>
-__device__ inline u32 dealt(int turn, u32 thread = threadIdx.x) {
-    u32 index = turn * KGEN_THREADS + thread % KGEN_THREADS;
-    return (turn + 1) * KGEN_THREADS <= total ? index : index % total;
-}
+// Deals `total` things out to the threads. Where they do not come out even, the first are dealt
+// twice. A thread's turns are alike but for a constant if they are a multiple of `band` apart.
+template <int total, int band = total>
+struct Deal {
+    static constexpr int turns = (total + KGEN_THREADS - 1) / KGEN_THREADS;
+    static constexpr int period =
+        total % KGEN_THREADS ? turns : (band + KGEN_THREADS - 1) / KGEN_THREADS;
 
-constexpr int turns_for(int total) {
-    return (total + KGEN_THREADS - 1) / KGEN_THREADS;
-}
+    // The two add up to the thing's number.
+    __device__ static int beyond(int turn) { return turn / period * period * KGEN_THREADS; }
+    __device__ static u32 near(int turn, u32 thread = threadIdx.x) {
+        u32 index = turn % period * KGEN_THREADS + thread % KGEN_THREADS;
+        return (turn + 1) * KGEN_THREADS <= total ? index : index % total;
+    }
+
+    __device__ static u32 number(int turn) { return near(turn) + beyond(turn); }
+};
 
 template <typename Type>
 struct Ring {
@@ -61,27 +67,28 @@ struct Ring {
 // Copies straight to shared memory. The source needs `window`, line(number) and spot(line, chunk).
 template <typename Slab, typename Source>
 class Copier : public Ring<Slab> {
-    static constexpr int total = Slab::lines * Slab::chunks;
+    using Chunks = Deal<Slab::lines * Slab::chunks, 16 * Slab::chunks>;
     Source source;
-    decltype(source.line(0)) lines[turns_for(total)];
+    decltype(source.line(0)) lines[Chunks::turns];
+    u32 origin = copy_origin();
 
   public:
-    static constexpr int parts = turns_for(total), copies = parts;
+    static constexpr int parts = Chunks::turns, copies = parts;
 
     __device__ __forceinline__ Copier(Slab *slabs, const Source &source)
         : Ring<Slab>{slabs}, source(source) {
 #pragma unroll
         for (int part = 0; part < parts; part++)
-            lines[part] = source.line(Slab::line_at(dealt<total>(part)));
+            lines[part] = source.line(Slab::line_at(Chunks::number(part)));
     }
 
     __device__ void begin(u32) {}
 
     template <typename Copies>
     __device__ __forceinline__ void put(int part, u32 step, Slab &slab, Copies &all) {
-        u32 chunk = step * Slab::chunks + Slab::chunk_at(dealt<total>(part));
-        all.start(slab.items + dealt<total>(part, wave_number() * wave_size), source.window,
-                  source.spot(lines[part], chunk));
+        u32 chunk = step * Slab::chunks + Slab::chunk_at(Chunks::near(part));
+        Chunk *to = anchored(slab.items + Chunks::near(part, origin)) + Chunks::beyond(part);
+        all.start(to, source.window, source.spot(lines[part], chunk));
     }
 };
 
@@ -91,13 +98,14 @@ class Copier : public Ring<Slab> {
 template <typename Slab, typename Source>
 class Decoder : public Ring<Slab> {
     static constexpr int growth = Source::growth, across = Slab::chunks / growth;
-    static constexpr int total = Slab::lines * across, turns = turns_for(total);
+    using Chunks = Deal<Slab::lines * across, 16 * across>;
+    static constexpr int turns = Chunks::turns;
     Source source;
     decltype(source.line(0)) lines[turns];
     decltype(source.fetch(lines[0], 0)) fetched[turns];
 
     __device__ __forceinline__ void fetch(int turn, u32 step) {
-        fetched[turn] = source.fetch(lines[turn], step * across + dealt<total>(turn) % across);
+        fetched[turn] = source.fetch(lines[turn], step * across + Chunks::near(turn) % across);
     }
 
   public:
@@ -107,7 +115,7 @@ class Decoder : public Ring<Slab> {
         : Ring<Slab>{slabs}, source(source) {
 #pragma unroll
         for (int turn = 0; turn < turns; turn++)
-            lines[turn] = source.line(dealt<total>(turn) / across);
+            lines[turn] = source.line(Chunks::number(turn) / across);
     }
 
     __device__ __forceinline__ void begin(u32 step) {
@@ -119,9 +127,9 @@ class Decoder : public Ring<Slab> {
     template <typename Copies>
     __device__ __forceinline__ void put(int part, u32 step, Slab &slab, Copies &) {
         int turn = part / growth, i = part % growth;
-        u32 index = dealt<total>(turn);
-        write_shared(slab.items + Slab::index(index / across, index % across * growth + i),
-                     source.decode(fetched[turn], i));
+        u32 near = Chunks::near(turn);
+        Chunk *to = anchored(slab.items + Slab::index(near / across, near % across * growth + i));
+        write_shared(to + Chunks::beyond(turn) * growth, source.decode(fetched[turn], i));
         if (i == growth - 1)
             fetch(turn, step + 1);
     }

@@ -14,7 +14,8 @@ class Pipeline {
     using LeftSlab = typename Left::Slab;
     using RightSlab = typename Right::Slab;
     static constexpr int down = Sums::down, across = Sums::across, passes = LeftSlab::passes;
-    static constexpr int rows = passes * down, ahead = (down + 1) / 2;
+    static constexpr int rows = passes * down, most_ahead = 16 / LeftSlab::words;
+    static constexpr int ahead = down < 2 * most_ahead ? (down + 1) / 2 : most_ahead;
     static_assert(stages >= 2 && passes == RightSlab::passes);
 
     // With one pass, a second set of b's fragments would have to be moved into the first every
@@ -25,6 +26,8 @@ class Pipeline {
     Left &left;
     Right &right;
     Copies<stages, Left::copies + Right::copies> copies;
+    typename LeftSlab::template Reader<down, false> a_reader = {Sums::first_row()};
+    typename RightSlab::template Reader<across, true> b_reader = {Sums::first_column()};
     typename LeftSlab::Fragment a[ahead + 1];
     typename RightSlab::Fragment b[across], next_b[across];
     u32 step, stage = 0, free_stage = stages - 1; // `step` is being read, from `stage`
@@ -46,13 +49,12 @@ class Pipeline {
             loader.put(part, later, loader.slab(free_stage, later), copies);
     }
 
-    __device__ __forceinline__ auto read_a(int row) const {
-        return left.slab(stage, step)
-            .template read<false>(Sums::first_row(), row % down, row / down);
+    __device__ __forceinline__ auto read_a(int row) {
+        return a_reader.read(left.slab(stage, step), row % down, row / down);
     }
 
-    __device__ __forceinline__ auto read_b(int j, int pass) const {
-        return right.slab(stage, step).template read<true>(Sums::first_column(), j, pass);
+    __device__ __forceinline__ auto read_b(int j, int pass) {
+        return b_reader.read(right.slab(stage, step), j, pass);
     }
 
     template <int row>
@@ -77,13 +79,16 @@ class Pipeline {
 #pragma unroll
         for (int j = 0; j < across; j++) {
             LeftSlab::template multiply<RightSlab>(sums.squares[i][j], a[0], b[j]);
-            if constexpr (i == down - 1)
+            if constexpr (i == down - 1) {
                 b[j] = doubles_b ? next_b[j] : read_b(j, next_pass);
+                b[j].settle();
+            }
         }
 #pragma unroll
         for (int early = 0; early < ahead; early++)
             a[early] = a[early + 1];
-        interleave<across, 2>();
+        a[0].settle();
+        interleave<across>();
     }
 
   public:
@@ -104,8 +109,11 @@ class Pipeline {
         for (int row = 0; row < ahead; row++)
             a[row] = read_a(row);
 #pragma unroll
-        for (int j = 0; j < across; j++)
+        for (int j = 0; j < across; j++) {
             b[j] = read_b(j, 0);
+            b[j].settle();
+        }
+        a[0].settle();
     }
 
     template <int row = 0>

@@ -11,7 +11,7 @@ class Window {
   public:
     __device__ explicit Window(const void *base) : base(static_cast<const u8 *>(base)) {}
 
-    __device__ const u8 *address(Spot spot) const { return base + spot.along + spot.line; }
+    __device__ const u8 *address(Spot spot) const { return base + opaque(spot.line + spot.along); }
 
     // In C++ a conditional load may become a branch, which nothing is scheduled across.
     template <typename T>
@@ -40,7 +40,7 @@ struct Copies {
         asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0;\n"
                      "  cp.async.cg.shared.global.L2::128B [%0], [%1], 16, absent; }"
                      :
-                     : "r"(u32(__cvta_generic_to_shared(to + lane()))), "l"(window.address(spot)),
+                     : "r"(u32(__cvta_generic_to_shared(to))), "l"(window.address(spot)),
                        "r"(u32(spot.exists))
                      : "memory");
     }
@@ -58,11 +58,21 @@ struct Copies {
     }
 };
 
+template <typename T>
+__device__ __forceinline__ T *anchored(T *in_shared) {
+    return static_cast<T *>(
+        __cvta_shared_to_generic(opaque(u32(__cvta_generic_to_shared(in_shared)))));
+}
+
+__device__ inline u32 copy_origin() {
+    return threadIdx.x;
+}
+
 __device__ inline u32 wave_number() {
     return threadIdx.x / wave_size;
 }
 
-template <int multiplies, int others>
+template <int multiplies>
 __device__ inline void interleave() {}
 
 template <int distance>

@@ -16,6 +16,11 @@ struct ScaledSlab : Slab<Element, lines, chunks, layout> {
     struct Fragment {
         matrix::ScaledPiece<Element> piece;
         u32 scales, shift;
+
+        __device__ void settle() {
+            scales >>= shift;
+            shift = 0;
+        }
     };
 
     u32 scales[lines / 32][patches][64];
@@ -23,19 +28,29 @@ struct ScaledSlab : Slab<Element, lines, chunks, layout> {
     __device__ static u32 scale_byte(u32 line, u32 pass) { return line / 16 % 2 + pass % 2 * 2; }
 
     // Here `first` is a multiple of 32.
-    template <bool is_b>
-    __device__ __forceinline__ Fragment read(u32 first, int number, int pass) const {
-        return {Codes::template read<is_b>(first, number, pass).pieces[0],
-                read_shared(&scales[first / 32 + number / 2][pass / 2][threadIdx.x % 64]),
-                8 * scale_byte(16 * number, pass)};
-    }
+    template <int count, bool is_b>
+    struct Reader {
+        u32 first, words[count / 2];
+
+        __device__ __forceinline__ Fragment read(const ScaledSlab &slab, int number, int pass) {
+            if (number == 0 && pass % 2 == 0) {
+                const u32 *own = &slab.scales[first / 32][pass / 2][threadIdx.x % 64];
+#pragma unroll
+                for (int i = 0; i < count / 2; i++)
+                    words[i] = read_shared(own + i * patches * 64);
+            }
+            typename Codes::template Reader<count, is_b> codes = {first};
+            return {codes.read(slab, number, pass).pieces[0], words[number / 2],
+                    8 * scale_byte(16 * number, pass)};
+        }
+    };
 
     template <typename Other>
     __device__ __forceinline__ static void multiply(matrix::Sums (&sums)[matrix::a_pieces],
                                                     const Fragment &a,
                                                     const typename Other::Fragment &b) {
-        matrix::multiply_scaled<Element, typename Other::Element>(
-            sums[0], a.piece, a.scales >> a.shift, b.piece, b.scales >> b.shift);
+        matrix::multiply_scaled<Element, typename Other::Element>(sums[0], a.piece, a.scales,
+                                                                  b.piece, b.scales);
     }
 };
 
@@ -106,7 +121,8 @@ struct PlainScales {
 // A loader of codes, with scales as its first parts.
 template <typename Codes, typename Scales>
 class WithScales : public Codes {
-    static constexpr int turns = turns_for(Scales::total);
+    using Words = Deal<Scales::total>;
+    static constexpr int turns = Words::turns;
     Scales scales;
     u32 lines[turns], fetched[turns];
 
@@ -117,13 +133,13 @@ class WithScales : public Codes {
         : Codes(codes), scales(scales) {
 #pragma unroll
         for (int turn = 0; turn < turns; turn++)
-            lines[turn] = scales.line(dealt<Scales::total>(turn));
+            lines[turn] = scales.line(Words::number(turn));
     }
 
     __device__ __forceinline__ void begin(u32 step) {
 #pragma unroll
         for (int turn = 0; turn < turns; turn++)
-            fetched[turn] = scales.fetch(lines[turn], dealt<Scales::total>(turn), step);
+            fetched[turn] = scales.fetch(lines[turn], Words::number(turn), step);
         Codes::begin(step);
     }
 
@@ -132,7 +148,7 @@ class WithScales : public Codes {
                                         Copies &copies) {
         if (part >= turns)
             return Codes::put(part - turns, step, slab, copies);
-        u32 index = dealt<Scales::total>(part);
+        u32 index = Words::number(part);
         scales.put(fetched[part], index, step, slab);
         fetched[part] = scales.fetch(lines[part], index, step + 1);
     }

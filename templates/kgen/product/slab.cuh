@@ -19,15 +19,18 @@ struct Slab {
     static constexpr int lines = line_count, chunks = chunk_count;
     static constexpr Layout layout = its_layout;
 
-    // Of a lane's piece: what one instruction takes, but a whole chunk where LDS is read by lanes.
-    static constexpr int words = wave_size == 32                              ? 2
-                                 : is_same<Type, E4M3> || is_same<Type, E5M2> ? 8
-                                                                              : 4;
+    // Of a lane's piece. With 64 lanes it is at least a chunk, which is one read. FP8 takes twice
+    // that: gfx950's instruction does, and NVIDIA's then moves its sums to f32 half as often.
+    static constexpr int words =
+        wave_size / 16 * (is_same<Type, E4M3> || is_same<Type, E5M2> ? 2 : 1);
     static constexpr int passes = chunks / words;
     static_assert(lines % 16 == 0 && chunks >= 4 && passes > 0 && (chunks & (chunks - 1)) == 0);
 
     struct Fragment {
         matrix::Piece<words> pieces[matrix::a_pieces];
+
+        // The main loop calls this just before the fragment's turn.
+        __device__ void settle() {}
     };
 
     Chunk items[lines * chunks];
@@ -51,30 +54,41 @@ struct Slab {
                                              : index % chunks ^ twist(line_at(index));
     }
 
-    // The wave's `number`th fragment from line `first`, a multiple of 16. The two sides of a
-    // product want their words in different registers.
-    template <bool is_b>
-    __device__ __forceinline__ Fragment read(u32 first, int number, int pass) const {
-        const Chunk *top = items + first * chunks + number * 16 * chunks;
-        u32 me = threadIdx.x % wave_size;
-        Fragment fragment;
+    // Reads a wave's `count` fragments from line `first` on, a multiple of 16, in order. The two
+    // sides of a product want their words in different registers.
+    template <int count, bool is_b>
+    struct Reader {
+        u32 first;
+
+        __device__ __forceinline__ Fragment read(const Slab &slab, int number, int pass) const {
+            auto at = [&](u32 line, u32 chunk) {
+                return anchored(slab.items + (first * chunks + index(line, chunk))) +
+                       number * 16 * chunks;
+            };
+            u32 me = threadIdx.x % wave_size;
+            Fragment fragment;
 #if KGEN_WAVE == 32
-        u32 line = is_b ? me / 16 * 8 + me % 8 : me % 16, half = is_b ? me / 8 % 2 : me / 16;
-        Chunk four = matrix::load_pieces(top + index(line, 2 * pass + half));
+            u32 line = is_b ? me / 16 * 8 + me % 8 : me % 16, half = is_b ? me / 8 % 2 : me / 16;
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            fragment.pieces[is_b ? i / 2 : i % 2].items[is_b ? i % 2 : i / 2] = four.items[i];
+            for (int word = 0; word < words; word += 2) {
+                Chunk four = matrix::load_pieces(at(line, pass * words + word + half));
+#pragma unroll
+                for (int i = 0; i < 4; i++)
+                    fragment.pieces[is_b ? i / 2 : i % 2].items[word + (is_b ? i % 2 : i / 2)] =
+                        four.items[i];
+            }
 #else
 #pragma unroll
-        for (int word = 0; word < words; word += 4) {
-            Chunk four = read_shared(top + index(me % 16, pass * words + word + me / 16));
+            for (int word = 0; word < words; word += 4) {
+                Chunk four = read_shared(at(me % 16, pass * words + word + me / 16));
 #pragma unroll
-            for (int i = 0; i < 4; i++)
-                fragment.pieces[0].items[word + i] = four.items[i];
-        }
+                for (int i = 0; i < 4; i++)
+                    fragment.pieces[0].items[word + i] = four.items[i];
+            }
 #endif
-        return fragment;
-    }
+            return fragment;
+        }
+    };
 
     // 16 by 16 sums. `Other` is the slab of b.
     template <typename Other>

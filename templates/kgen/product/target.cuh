@@ -48,17 +48,20 @@ __device__ __forceinline__ void trade_by_reading(float &first, float &second, in
 //     reads an aligned Chunk or a u8, and with 64 lanes also a u32 of any alignment.
 //
 // Copies<stages, copies_in_stage>
-//     Where has_direct_copies, start(to, window, spot) begins to copy a chunk to to[lane()] in
-//     shared memory; `to` is the same for the whole wave. end_stage() follows each
-//     `copies_in_stage` of those. meet<n>() waits for all but the last n stages' copies, and is a
-//     barrier for the block.
+//     Where has_direct_copies, start(to + copy_origin(), window, spot) begins to copy a chunk to
+//     to[threadIdx.x] in shared memory. end_stage() follows each `copies_in_stage` of those.
+//     meet<n>() waits for all but the last n stages' copies, and is a barrier for the block.
+//
+// anchored(address)
+//     The same address in shared memory. Constants that are added to it become offsets in the
+//     instructions, where a compiler would else give each sum a register.
 //
 // wave_number()
 //     The wave's place in its block.
 //
-// interleave<multiplies, others>()
-//     Asks that the code since the last call stay in place, as `multiplies` matrix instructions
-//     with `others` after each.
+// interleave<multiplies>()
+//     Asks that the code since the last call stay in place, with its other instructions spread
+//     among its `multiplies` matrix instructions.
 //
 // trade<distance>(first, second)
 //     Between two lanes whose groups differ in that bit, the lower's `second` and the upper's
