@@ -4,6 +4,7 @@
 #include "cli/planning.h"
 #include "cli/problems.h"
 #include "tuner/timer.h"
+#include "tuner/tools.h"
 #include "tuner/tune.h"
 #include "tuner/turn.h"
 #include "tuner/verifier.h"
@@ -63,6 +64,7 @@ static kgen_status bench_problem(const cli_line *line, kg_session *s, const kg_s
     kg_time time;
     int turn = KG_NO_TURN;
     KG_TRY(cli_plan(line, s, problem, &choice, &plan));
+    kg_tools_compile(s, problem, line->jobs);
     kgen_status status = kg_fixture_open(s, problem, line->seed, &fixture);
     if (status == KGEN_OK)
         status = kg_turn_take(s->device, &turn);

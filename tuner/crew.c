@@ -21,6 +21,7 @@ kgen_status kg_crew_open(const kg_crew_config *config, kg_crew **out) {
     kg_worker_setup setup = {.template_hash = config->t->hash,
                              .target = config->device->target,
                              .seed = config->seed,
+                             .jobs = config->jobs,
                              .will_time = config->will_time};
     COPY_TEXT(setup.template_name, config->template_name);
     COPY_TEXT(setup.database, config->database);

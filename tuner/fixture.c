@@ -36,6 +36,12 @@ static kgen_status take_given(kg_arena *arena, kg_fixture *f) {
     return KGEN_OK;
 }
 
+kgen_status kg_test_settings(const kg_template *t, kg_settings *problem) {
+    for (int slot = t->params.first; slot < t->params.end; slot++)
+        problem->given[slot] = false;
+    return kg_settings_complete(t, t->params, problem);
+}
+
 kgen_status kg_fixture_open(kg_session *session, const kg_settings *problem, uint64_t seed,
                             kg_fixture *f) {
     const kg_template *t = session->t;
@@ -45,9 +51,7 @@ kgen_status kg_fixture_open(kg_session *session, const kg_settings *problem, uin
         KG_TRY(kg_tensor_layout(&t->tensors[i], problem->slots, &f->layouts[i]));
         f->comparisons[i] = t->tensors[i].comparison;
     }
-    for (int slot = t->params.first; slot < t->params.end; slot++)
-        f->settings.given[slot] = false;
-    KG_TRY(kg_settings_complete(t, t->params, &f->settings));
+    KG_TRY(kg_test_settings(t, &f->settings));
 
     kg_arena files = {0};
     kgen_status status = take_given(&files, f);

@@ -23,6 +23,9 @@ typedef struct {
 /* Whether the manifest alone cannot judge a variant, so that expected outputs must stand in. */
 bool kg_needs_expected(const kg_template *t);
 
+/* Gives a problem the params that its test stages see: the defaults. */
+kgen_status kg_test_settings(const kg_template *t, kg_settings *problem);
+
 /* On failure the fixture must still be closed. */
 kgen_status kg_fixture_open(kg_session *session, const kg_settings *problem, uint64_t seed,
                             kg_fixture *fixture);

@@ -30,6 +30,7 @@ typedef struct {
     kg_hash template_hash;
     kg_target target;
     uint64_t seed;
+    int jobs;
     bool will_time;
 } kg_worker_setup;
 

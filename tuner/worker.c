@@ -13,6 +13,7 @@
 #include "tuner/footprint.h"
 #include "tuner/protocol.h"
 #include "tuner/timer.h"
+#include "tuner/tools.h"
 #include "tuner/turn.h"
 #include "tuner/verifier.h"
 
@@ -97,6 +98,8 @@ static kgen_status serve(worker *w, const kg_request *request, kg_time *time) {
         kg_arena_free(&arena);
         return status;
     }
+    if (request->kind == KG_REQUEST_PROBLEM)
+        kg_tools_compile(&w->session, &request->settings, w->setup.jobs);
     int turn;
     KG_TRY(kg_turn_take(w->session.device, &turn));
     answer(KGEN_OK, *time);
