@@ -66,6 +66,19 @@ struct Fragment {
     }
 };
 
+// One step of the band that starts at `band`, in a slab.
+__device__ inline Fragment load_fragment(u32 band, int step) {
+    u32 row = threadIdx.x % group_threads / wave_size * 16 + threadIdx.x % 16;
+    u32 chunk = (2 * step + threadIdx.x / 16 % 2) ^ row % 8;
+    Fragment fragment;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(fragment.words[0]), "=r"(fragment.words[1]), "=r"(fragment.words[2]),
+                   "=r"(fragment.words[3])
+                 : "r"(band + row * slab_row_bytes + chunk * 16)
+                 : "memory");
+    return fragment;
+}
+
 __device__ inline void begin_products() {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
