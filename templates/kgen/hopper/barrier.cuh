@@ -16,6 +16,15 @@ __device__ inline void group_sync(u32 group) {
     asm volatile("bar.sync %0, %1;" ::"r"(group + 1), "n"(group_threads) : "memory");
 }
 
+// Each wait of a group ends with one signal from another, and a second signal must not come first.
+__device__ inline void wait_for_group(u32 own_group) {
+    asm volatile("bar.sync %0, %1;" ::"r"(own_group + 8), "n"(2 * group_threads) : "memory");
+}
+
+__device__ inline void signal_to_group(u32 group) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(group + 8), "n"(2 * group_threads) : "memory");
+}
+
 // A block of one producing group and `consumers` others moves the former's registers to the latter.
 // The stage needs `occupancy: 1`, and each role must be one branch of an if.
 template <int consumers>
