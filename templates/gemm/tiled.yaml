@@ -32,8 +32,7 @@ let:
   tiled_threads: waves * target.wave
 
   # Loads that go through registers are a step ahead already, so two stages do for them.
-  tiled_copies_directly: >
-    tiled_is_native && rows_are_whole && (!tiled_on_amd || matrix_has_scales)
+  tiled_copies_directly: tiled_is_native && rows_are_whole && matrix_has_copies
   tiled_stages: >
     !tiled_copies_directly || tiled_steps < 3 ||
     3 * tiled_stage_bytes * (waves < 8 ? 2 : 1) > target.max_shared ? 2 : 3
@@ -61,6 +60,7 @@ let:
 
 constants:
   tiled_widens: "!tiled_is_native"
+  tiled_has_copies: matrix_has_copies
   # gfx90a's matrix instructions flush the denormals of f16, which E5M2 has.
   tiled_widens_to_f16: format == fp8 && !is_fnuz && target.gfx != 0x90a
   tiled_is_regular: >

@@ -155,7 +155,7 @@ __device__ __forceinline__ auto loader_of(Slab *slabs, const Operand &x, u32 fir
         return WithScales(plain_loader(slabs, codes),
                           Scales{Window(x.scale_address(first, 0)), x.rows - first, x.blocks()});
     } else {
-        return plain_loader(slabs, codes);
+        return plain_loader<TILED_HAS_COPIES>(slabs, codes);
     }
 }
 

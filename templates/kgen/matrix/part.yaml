@@ -6,3 +6,4 @@ let:
   # On sm_90 and sm_100, mma.sync takes FP8 but widens it to f16 first.
   matrix_has_fp8: matrix_has_scales || target.vendor == cpu || target.sm == 89 || target.sm >= 120
   matrix_has_fnuz: target.gfx == 0x942
+  matrix_has_copies: target.wave == 32 || matrix_has_scales # of chunks, straight to shared memory

@@ -80,13 +80,9 @@ __device__ T *anchored(T *in_shared) {
     return in_shared;
 }
 
-__device__ inline u32 wave_number() {
-    return __builtin_amdgcn_readfirstlane(threadIdx.x / wave_size);
-}
-
 // The instruction adds the lane itself.
 __device__ inline u32 copy_origin() {
-    return wave_number() * wave_size;
+    return __builtin_amdgcn_readfirstlane(threadIdx.x / wave_size) * wave_size;
 }
 
 // A wave issues in order, so other work is free only between two matrix instructions.
@@ -108,7 +104,7 @@ __device__ __forceinline__ void trade(float &first, float &second) {
 #ifdef __gfx950__
     static_assert(distance == 1, "runs of 16 sums are not offered");
     auto traded =
-        __builtin_amdgcn_permlane16_swap(bit_cast<u32>(first), bit_cast<u32>(second), false, false);
+        __builtin_amdgcn_permlane32_swap(bit_cast<u32>(first), bit_cast<u32>(second), false, false);
     first = bit_cast<float>(u32(traded[0]));
     second = bit_cast<float>(u32(traded[1]));
 #else

@@ -57,12 +57,8 @@ T *anchored(T *in_shared) {
     return in_shared;
 }
 
-inline u32 wave_number() {
-    return threadIdx.x / wave_size;
-}
-
 inline u32 copy_origin() {
-    return wave_number() * wave_size;
+    return threadIdx.x - lane();
 }
 
 template <int multiplies>

@@ -135,10 +135,11 @@ class Decoder : public Ring<Slab> {
     }
 };
 
-// The target's best loader for elements that need no decoding.
-template <typename Slab, typename Source>
+// For elements that need no decoding. With kgen/matrix/part.yaml's matrix_has_copies as
+// `is_direct`, the CPU target takes the way of the GPU that it stands in for.
+template <bool is_direct = has_direct_copies, typename Slab, typename Source>
 __device__ __forceinline__ auto plain_loader(Slab *slabs, const Source &source) {
-    if constexpr (has_direct_copies)
+    if constexpr (is_direct)
         return Copier<Slab, Source>(slabs, source);
     else
         return Decoder<Slab, Source>(slabs, source);

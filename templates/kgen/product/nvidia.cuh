@@ -68,10 +68,6 @@ __device__ inline u32 copy_origin() {
     return threadIdx.x;
 }
 
-__device__ inline u32 wave_number() {
-    return threadIdx.x / wave_size;
-}
-
 template <int multiplies>
 __device__ inline void interleave() {}
 

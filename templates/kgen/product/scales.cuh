@@ -34,7 +34,8 @@ struct ScaledSlab : Slab<Element, lines, chunks, layout> {
 
         __device__ __forceinline__ Fragment read(const ScaledSlab &slab, int number, int pass) {
             if (number == 0 && pass % 2 == 0) {
-                const u32 *own = &slab.scales[first / 32][pass / 2][threadIdx.x % 64];
+                u32 word = threadIdx.x / 16 % 4 * 16 + own_line<is_b>();
+                const u32 *own = &slab.scales[first / 32][pass / 2][word];
 #pragma unroll
                 for (int i = 0; i < count / 2; i++)
                     words[i] = read_shared(own + i * patches * 64);

@@ -80,7 +80,7 @@ struct Slab {
 #else
 #pragma unroll
             for (int word = 0; word < words; word += 4) {
-                Chunk four = read_shared(at(me % 16, pass * words + word + me / 16));
+                Chunk four = read_shared(at(own_line<is_b>(), pass * words + word + me / 16));
 #pragma unroll
                 for (int i = 0; i < 4; i++)
                     fragment.pieces[0].items[word + i] = four.items[i];

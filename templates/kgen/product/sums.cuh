@@ -18,8 +18,9 @@ struct TileSums {
 
     matrix::Sums squares[down][across][matrix::a_pieces] = {};
 
-    __device__ static u32 first_row() { return wave_number() / waves_across * down * 16; }
-    __device__ static u32 first_column() { return wave_number() % waves_across * across * 16; }
+    __device__ static u32 wave() { return threadIdx.x / wave_size; }
+    __device__ static u32 first_row() { return wave() / waves_across * down * 16; }
+    __device__ static u32 first_column() { return wave() % waves_across * across * 16; }
 
     // A lane has sums in `rows` rows of the tile, and in each of them `runs<N>` runs of N columns.
     static constexpr int rows = down * matrix::a_pieces;
@@ -31,8 +32,8 @@ struct TileSums {
     template <int N = matrix::run>
     __device__ static u32 column(int j) {
         constexpr int joined = N / matrix::run;
-        u32 group = matrix::group();
-        return first_column() + j * 4 * N + group % joined * matrix::lines + group / joined * N;
+        u32 place = run_place(matrix::group());
+        return first_column() + j * 4 * N + place % joined * matrix::lines + place / joined * N;
     }
 
     // N is matrix::run, 4 or 8. For more than matrix::run the lanes trade, so all must call this.

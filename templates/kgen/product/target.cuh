@@ -31,10 +31,27 @@ __device__ __forceinline__ void write_shared(T *__restrict__ to, Exactly<T> valu
     *to = value;
 }
 
-__device__ __forceinline__ void trade_by_reading(float &first, float &second, int distance) {
-    bool is_upper = matrix::group() & distance;
-    float got =
-        wave_read(is_upper ? first : second, lane() ^ distance * (wave_size == 32 ? 1 : 16));
+// Which of a fragment's four runs of columns a group of lanes gets. gfx950 puts neighbouring runs
+// in the two halves of a wave, to join them with v_permlane32_swap. AMD's emulator gets the
+// instruction for neighbouring groups wrong.
+__device__ inline u32 run_place(u32 group) {
+#if defined(__gfx950__) || (KGEN_WAVE == 64 && !defined(__HIP__))
+    return group / 2 + group % 2 * 2;
+#else
+    return group;
+#endif
+}
+
+// With 64 lanes, the line of a fragment that this lane reads.
+template <bool is_b>
+__device__ inline u32 own_line() {
+    return is_b ? run_place(threadIdx.x / 4 % 4) * 4 + threadIdx.x % 4 : threadIdx.x % 16;
+}
+
+__device__ __forceinline__ void trade_by_reading(float &first, float &second, u32 distance) {
+    u32 groups = run_place(distance), lanes = wave_size == 32 ? groups : 16 * groups;
+    bool is_upper = lane() & lanes;
+    float got = wave_read(is_upper ? first : second, lane() ^ lanes);
     first = is_upper ? got : first;
     second = is_upper ? second : got;
 }
@@ -56,15 +73,12 @@ __device__ __forceinline__ void trade_by_reading(float &first, float &second, in
 //     The same address in shared memory. Constants that are added to it become offsets in the
 //     instructions, where a compiler would else give each sum a register.
 //
-// wave_number()
-//     The wave's place in its block.
-//
 // interleave<multiplies>()
 //     Asks that the code since the last call stay in place, with its other instructions spread
 //     among its `multiplies` matrix instructions.
 //
 // trade<distance>(first, second)
-//     Between two lanes whose groups differ in that bit, the lower's `second` and the upper's
+//     Between two lanes whose run_place differs in that bit, the lower's `second` and the upper's
 //     `first` change places.
 #if defined(__HIP__)
 #include "kgen/product/amd.cuh"
