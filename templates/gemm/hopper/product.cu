@@ -29,7 +29,8 @@ __device__ __forceinline__ void consume(Stages &ring, Tiles &tiles, u32 first_ba
     for (bool has_next = true; has_next;) {
         Tile tile = next;
         sum_decoded_stages<bf16>(sums, ring, weights, tile.steps);
-        if ((has_next = tiles.take(next)))
+        has_next = tiles.take(next);
+        if (has_next)
             weights.open(next);
 #pragma unroll
         for (int i = 0; i < bands * sums->count; i++)
