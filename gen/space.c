@@ -173,6 +173,39 @@ bool kg_space_reach(const kg_template *t, const kg_target *target, const kg_sett
     return w.found_count > 0 && kg_point_variant(t, target, problem, &point, variant) == KGEN_OK;
 }
 
+/* A default that is no value of its param counts as the first. */
+static kg_point defaults_of(const kg_template *t, kg_settings s) {
+    for (int slot = t->params.first; slot < t->params.end; slot++)
+        if (kg_settings_complete(t, (kg_slots){slot, slot + 1}, &s) != KGEN_OK)
+            s.slots[slot] = t->variables[slot].values[0];
+    return kg_point_of(t, &s);
+}
+
+static void add_start(walk *w, const kg_settings *problem) {
+    if (w->found_count == KG_SPACE_MAX_STARTS)
+        return;
+    int before = w->found_count;
+    w->problem = problem;
+    visit_near(w, defaults_of(w->t, *problem), REACHING_VISITS);
+    for (int i = 0; i < before && w->found_count > before; i++)
+        w->found_count -= compare_points(&w->found[i], &w->found[before]) == 0;
+}
+
+int kg_space_starts(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                    const kg_space *space, kg_point starts[KG_SPACE_MAX_STARTS]) {
+    walk w = {t, target, problem, *problem, .preferred_only = space->is_preferred, .found = starts};
+    for (int slot = t->params.first; slot < t->params.end; slot++) {
+        const kg_variable *v = &t->variables[slot];
+        kg_settings method = *problem;
+        method.given[slot] = true;
+        for (int i = 0; v->is_word && !problem->given[slot] && i < v->value_count; i++) {
+            method.slots[slot] = v->values[i];
+            add_start(&w, &method);
+        }
+    }
+    return w.found_count;
+}
+
 kg_point kg_point_of(const kg_template *t, const kg_settings *variant) {
     kg_point point = {{0}};
     for (int slot = t->params.first; slot < t->params.end; slot++)

@@ -32,6 +32,13 @@ bool kg_space_mend(const kg_template *t, const kg_target *target, const kg_setti
 bool kg_space_reach(const kg_template *t, const kg_target *target, const kg_settings *problem,
                     const kg_stage *stage, kg_settings *variant);
 
+enum { KG_SPACE_MAX_STARTS = 12 };
+
+/* A word names a method, and defaults may depend on it. These are, for each word of each param, the
+ * defaults that go with it, mended into the space. Gives their count. */
+int kg_space_starts(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                    const kg_space *space, kg_point starts[KG_SPACE_MAX_STARTS]);
+
 kg_point kg_point_of(const kg_template *t, const kg_settings *variant);
 
 kgen_status kg_point_variant(const kg_template *t, const kg_target *target,

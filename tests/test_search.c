@@ -290,6 +290,21 @@ static void rare_legal_points_are_all_found(void **state) {
     assert_int_equal(search((plan){sections, .time_of = bowl, .trials = 100})->count, 55);
 }
 
+/* The paths share their params. One has nearly all the points, and one has none. */
+static void each_preferred_path_starts_from_its_own_defaults(void **state) {
+    (void)state;
+    const char *sections =
+        text_of("params:\n  path: [wide, narrow, shunned, astray]\n"
+                "  tile: {values: [1, 2, 3, 4], default: \"path == narrow ? 3 : 4\"}\n%s"
+                "constraints: [prefer: path != shunned, prefer: path != astray || tile <= 2]",
+                repeated("  p%d: {values: [0, 1, 2, 3, 4, 5, 6, 7], when: path == wide}\n", 6));
+    run *r = search((plan){sections, .time_of = flat, .trials = 3});
+    assert_memory_equal(r->points, ((kg_point[]){{{0, 3}}, {{1, 2}}, {{3, 1}}}),
+                        3 * sizeof(kg_point));
+    r = search((plan){sections, .fixed = "tile=1", .time_of = flat, .trials = 3});
+    assert_memory_equal(r->points, ((kg_point[]){{{0}}, {{1}}, {{3}}}), 3 * sizeof(kg_point));
+}
+
 static void untimed_points_use_every_value_soon(void **state) {
     (void)state;
     run *r = search((plan){grid_of(3), .trials = 10, .is_untimed = true});
@@ -316,6 +331,7 @@ int main(void) {
         cmocka_unit_test(a_vast_space_is_searched_beyond_its_sample),
         cmocka_unit_test(given_params_stay_fixed_in_a_vast_space),
         cmocka_unit_test(rare_legal_points_are_all_found),
+        cmocka_unit_test(each_preferred_path_starts_from_its_own_defaults),
         cmocka_unit_test(untimed_points_use_every_value_soon),
     };
     return run_test_group(tests);

@@ -17,7 +17,7 @@ struct kg_search {
     kg_opening opening;
     kg_guide guide;
     bool is_timed, is_exhaustive, is_guided;
-    int reports, passed;
+    int starts_taken, reports, passed;
 };
 
 kgen_status kg_search_open_domain(kg_arena *arena, const kg_domain *domain,
@@ -46,9 +46,22 @@ static bool take(const kg_entry *entry, kg_point *point) {
     return entry != NULL;
 }
 
+static bool take_start(kg_search *s, kg_point *point) {
+    const kg_domain *d = s->ledger.domain;
+    while (s->starts_taken < d->start_count) {
+        *point = d->starts[s->starts_taken++];
+        const kg_entry *entry = kg_ledger_find(&s->ledger, point);
+        if (!entry || !entry->is_claimed)
+            return true;
+    }
+    return false;
+}
+
 static bool pick(kg_search *s, kg_point *point) {
     if (!s->is_timed)
         return take(kg_opening_novel(&s->opening), point);
+    if (take_start(s, point))
+        return true;
     bool is_opening =
         s->opening.picks < OPENING_PICKS && s->ledger.claim_count < CLAIMS_THAT_END_THE_OPENING;
     if (s->is_exhaustive && !is_opening)

@@ -17,7 +17,9 @@ typedef struct {
 typedef struct {
     kg_axis axes[KG_MAX_PARAMS];
     int axis_count;
-    kg_space listed; /* with no repeats */
+    kg_space listed;                      /* with no repeats */
+    kg_point starts[KG_SPACE_MAX_STARTS]; /* a timed search tries these first */
+    int start_count;
 
     /* Optional in a whole space. Moves a point to one of the space near it, or gives false. */
     bool (*mend)(const void *context, kg_point *point);

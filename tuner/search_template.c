@@ -56,5 +56,7 @@ kgen_status kg_search_open(kg_arena *arena, const kg_search_request *r, kg_searc
     for (int p = 0; p < domain->axis_count; p++)
         KG_TRY(read_axis(arena, &r->t->variables[r->t->params.first + p], &domain->axes[p]));
     KG_TRY(kg_space_build(arena, r->t, r->target, r->problem, r->seed, &domain->listed));
+    domain->start_count =
+        kg_space_starts(r->t, r->target, r->problem, &domain->listed, domain->starts);
     return kg_search_open_domain(arena, domain, r, out);
 }
