@@ -40,6 +40,10 @@ static kgen_status add_rival(void *context, const kg_record *trial) {
                                                                            : KGEN_OK;
 }
 
+static bool is_borrowed(const kg_choice *choice) {
+    return choice->how == KG_CHOSEN_NEAREST || choice->how == KG_CHOSEN_ADAPTED;
+}
+
 static kgen_status gather(explanation *e) {
     const cli_line *line = e->line;
     const kg_target *target = &e->device.target;
@@ -64,7 +68,7 @@ static kgen_status gather(explanation *e) {
                              &e->model_us));
 
     e->tuned = choice->variant;
-    if (choice->how == KG_CHOSEN_NEAREST)
+    if (is_borrowed(choice))
         memcpy(e->tuned.slots + e->t->dims.first, choice->tuned_dims,
                (size_t)(e->t->dims.end - e->t->dims.first) * sizeof *choice->tuned_dims);
     kg_record_keys keys;
@@ -76,7 +80,8 @@ static void print_reason(const explanation *e) {
     static const char *const reasons[] = {
         [KG_CHOSEN_EXACT] = "it is the winner for this very shape",
         [KG_CHOSEN_NEAREST] = "of the winners that suit this shape, the closest is for ",
-        [KG_CHOSEN_DEFAULT] = "no winner in the database suits this shape",
+        [KG_CHOSEN_ADAPTED] = "this shape's defaults, with the changes that won ",
+        [KG_CHOSEN_DEFAULT] = "no winner in the database suits this shape as well",
         [KG_CHOSEN_FORCED] = "--variant asked for it"};
     const kg_choice *choice = &e->choice;
     kg_settings_text text;
@@ -85,7 +90,7 @@ static void print_reason(const explanation *e) {
     printf("variant  %s\n",
            kg_settings_format(e->t, &choice->variant, e->t->params, KG_STYLE_PLAIN, &text));
     printf("chosen   %s: %s%s\n", kg_chosen_names[choice->how], reasons[choice->how],
-           choice->how == KG_CHOSEN_NEAREST
+           is_borrowed(choice)
                ? kg_settings_format(e->t, &e->tuned, e->t->dims, KG_STYLE_PLAIN, &text)
                : "");
     if (choice->is_estimate)

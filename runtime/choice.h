@@ -6,7 +6,13 @@
 #include "db/db.h"
 #include "gen/settings.h"
 
-typedef enum { KG_CHOSEN_EXACT, KG_CHOSEN_NEAREST, KG_CHOSEN_DEFAULT, KG_CHOSEN_FORCED } kg_chosen;
+typedef enum {
+    KG_CHOSEN_EXACT,
+    KG_CHOSEN_NEAREST,
+    KG_CHOSEN_ADAPTED,
+    KG_CHOSEN_DEFAULT,
+    KG_CHOSEN_FORCED
+} kg_chosen;
 
 extern const char *const kg_chosen_names[];
 
@@ -20,8 +26,10 @@ typedef struct {
     int64_t tuned_dims[KG_MAX_DIMS];    /* the shape that a winner won */
 } kg_choice;
 
-/* The exact winner, else the nearest that is legal and preferred, else the default. A variant that
- * a database knows to be wrong is passed over, and one that crashed serves only its own shape. */
+/* The exact winner, else the nearest that is legal and preferred, else the default. Where
+ * stages state their matrix work, that ranks the default and the closest winners, as they are and
+ * adapted. A variant that a database knows to be wrong is passed over, and one that crashed serves
+ * only its own shape. */
 kgen_status kg_choose(kgen_store *store, const kg_template *t, const kg_device *device,
                       const kg_settings *problem, kg_choice *choice);
 

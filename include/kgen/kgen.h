@@ -88,8 +88,9 @@ KGEN_API void kgen_kernel_close(kgen_kernel *kernel);
 typedef struct kgen_plan kgen_plan;
 
 /* Chooses the winner for this shape, else the nearest legal winner, else the template's default,
- * passing over any variant that a database knows to be wrong. It never tunes. It uses a stored
- * binary, else compiles one. Dims past `dim_count` take their defaults.
+ * passing over any variant that a database knows to be wrong. A near winner's tiles may be adapted
+ * to the shape. It never tunes. It uses a stored binary, else compiles one. Dims past `dim_count`
+ * take their defaults.
  *
  * The first call for a shape may read a database, compile and load code, so make it outside graph
  * capture. The kernel remembers up to 4096 recent shapes, and answers those from a hash table.

@@ -23,6 +23,7 @@ static kgen_status add_record(kg_db *db, const kg_template *t, const kg_device *
         return kg_db_add_trial(db, record);
     }
     record->time = (kg_time){.median_us = 1, .samples = 1};
+    record->default_time_us = what->gain;
     return kg_db_add_winner(db, record);
 }
 

@@ -1,0 +1,107 @@
+#include "runtime/contest.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/store.h"
+
+/* Sizes matter by their ratio. */
+static double distance_between(const kg_template *t, const kg_settings *a, const kg_settings *b) {
+    double sum = 0;
+    for (int slot = t->dims.first; slot < t->dims.end; slot++)
+        if (a->slots[slot] != b->slots[slot])
+            sum += 1e-9 + fabs(log2(((double)a->slots[slot] + 1) / ((double)b->slots[slot] + 1)));
+    return sum;
+}
+
+static bool have_same_options(const kg_template *t, const kg_settings *a, const kg_settings *b) {
+    size_t bytes = (size_t)(t->options.end - t->options.first) * sizeof(int64_t);
+    return memcmp(a->slots + t->options.first, b->slots + t->options.first, bytes) == 0;
+}
+
+static bool is_better(const kg_rival *a, const kg_rival *b) {
+    if (a->distance != b->distance)
+        return a->distance < b->distance;
+    if (a->is_estimate != b->is_estimate)
+        return b->is_estimate;
+    if (a->is_other_model != b->is_other_model)
+        return b->is_other_model;
+    return !a->is_stale && b->is_stale;
+}
+
+static void keep_if_close(kg_contest *c, const kg_rival *r) {
+    for (int i = KG_CLOSEST_RIVALS - 1; i >= 0 && (!c->closest[i] || is_better(r, c->closest[i]));
+         i--) {
+        if (i + 1 < KG_CLOSEST_RIVALS)
+            c->closest[i + 1] = c->closest[i];
+        c->closest[i] = r;
+    }
+}
+
+/* Reads the record by today's manifest, so one that predates an option still counts. */
+static kgen_status enter(void *context, const kg_record *winner) {
+    kg_contest *c = context;
+    const kg_target *target = &c->device->target;
+    kg_settings tuned, variant;
+    if (kg_problem_parse(c->t, target, winner->arguments_text, &tuned) != KGEN_OK ||
+        !have_same_options(c->t, &tuned, c->problem))
+        return KGEN_OK;
+    double distance = distance_between(c->t, &tuned, c->problem);
+    bool suits =
+        kg_variant_parse(c->t, target, c->problem, winner->params_text, &variant) == KGEN_OK &&
+        (distance == 0 || kg_variant_is_preferred(c->t, &variant));
+    bool has_gain = winner->default_time_us > 0 && winner->time.median_us > 0;
+
+    kg_rival *r;
+    KG_NEW(&c->arena, r, 1);
+    *r = (kg_rival){.suits = suits,
+                    .is_other_model = !c->device->is_absent &&
+                                      (strcmp(winner->model, c->device->model) != 0 ||
+                                       winner->multiprocessors != target->multiprocessors),
+                    .is_estimate = strcmp(winner->evidence, "measured") != 0,
+                    .is_unverified = strcmp(winner->verified, "none") == 0,
+                    .is_stale = strcmp(winner->template_hash, c->t->hash.hex) != 0,
+                    .distance = distance,
+                    .gain = has_gain ? winner->default_time_us / winner->time.median_us : 1,
+                    .next = c->rivals};
+    memcpy(r->dims, tuned.slots + c->t->dims.first,
+           (size_t)(c->t->dims.end - c->t->dims.first) * sizeof *r->dims);
+    KG_KEEP(r->arguments, kg_arena_format(&c->arena, "%s", winner->arguments_text));
+    KG_KEEP(r->params, kg_arena_format(&c->arena, "%s", winner->params_text));
+    KG_KEEP(r->compiler, kg_arena_format(&c->arena, "%s", winner->compiler));
+    if (suits)
+        c->rivals = r;
+    c->has_own |= suits && distance == 0;
+    if (distance > 0)
+        keep_if_close(c, r);
+    return KGEN_OK;
+}
+
+static bool is_exact(const kg_rival *r) {
+    return r->distance == 0 && (!r->is_other_model || r->is_estimate); /* it is for any model */
+}
+
+kgen_status kg_contest_enter(kg_contest *c, const kg_record *like) {
+    return kg_store_each_winner(c->store, like, enter, c);
+}
+
+const kg_rival *kg_contest_take_best(kg_contest *c) {
+    kg_rival **best = &c->rivals;
+    for (kg_rival **link = best; *link; link = &(*link)->next)
+        if (!is_better(*best, *link))
+            best = link;
+    kg_rival *taken = *best;
+    if (taken)
+        *best = taken->next;
+    return taken;
+}
+
+kgen_status kg_rival_choose(const kg_contest *c, const kg_rival *r, kg_choice *choice) {
+    *choice = (kg_choice){is_exact(r) ? KG_CHOSEN_EXACT : KG_CHOSEN_NEAREST,
+                          .is_estimate = r->is_estimate, .is_unverified = r->is_unverified,
+                          .is_stale = r->is_stale};
+    memcpy(choice->tuned_dims, r->dims, sizeof r->dims);
+    snprintf(choice->timed_with, sizeof choice->timed_with, "%s", r->compiler);
+    return kg_variant_parse(c->t, &c->device->target, c->problem, r->params, &choice->variant);
+}
