@@ -47,6 +47,9 @@ static kgen_status print_scalars(kg_arena *arena, const kg_template *t) {
             KG_KEEP(fallback, kg_arena_format(arena, "pow(%s, %g)", s->base->text, s->power));
         else if (!isnan(s->fallback))
             KG_KEEP(fallback, kg_arena_format(arena, "%g", s->fallback));
+        if (s->when)
+            KG_KEEP(fallback,
+                    kg_arena_format(arena, "%s, and fixed unless %s", fallback, s->when->text));
         KG_TRY(cli_table_add(&table, "  %s\t%s\t%s\t%s", s->name, kg_scalar_range(s).text, fallback,
                              s->help));
     }
@@ -75,6 +78,9 @@ static kgen_status add_tensor(cli_table *table, const kg_template *t, int index)
     if (tensor->leader != index)
         KG_KEEP(presence, kg_arena_format(table->arena, "%s, with %s", presence,
                                           t->tensors[tensor->leader].name));
+    if (tensor->used_rank)
+        KG_KEEP(presence,
+                kg_arena_format(table->arena, "%s, of rank %s", presence, tensor->used_rank->text));
     if (tensor->read_when)
         KG_KEEP(presence, kg_arena_format(table->arena, "%s, but out unless %s", presence,
                                           tensor->read_when->text));

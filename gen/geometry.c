@@ -9,7 +9,7 @@
 #define MAX_TENSOR_BYTES ((size_t)1 << 52)
 
 static kgen_status measure(const kg_tensor *tensor, const int64_t *slots, kg_layout *layout) {
-    int64_t present, optional, is_read, dtype;
+    int64_t present, optional, is_read, dtype, rank;
     *layout = (kg_layout){0};
     KG_TRY(kg_expr_eval_or(tensor->when, slots, true, &present));
     if (!present)
@@ -19,9 +19,12 @@ static kgen_status measure(const kg_tensor *tensor, const int64_t *slots, kg_lay
     KG_TRY(kg_expr_eval(tensor->dtype, slots, &dtype));
     if (dtype >= KG_DTYPE_COUNT)
         return kg_invalid("'%s' is not a dtype", tensor->dtype->text);
-    *layout = (kg_layout){true, optional != 0, &kg_dtypes[dtype], .rank = tensor->rank, .count = 1};
+    KG_TRY(kg_expr_eval_or(tensor->used_rank, slots, tensor->rank, &rank));
+    if (rank < 1 || rank > tensor->rank)
+        return kg_invalid("its rank is %" PRId64 ", outside 1 to %d", rank, tensor->rank);
+    *layout = (kg_layout){true, optional != 0, &kg_dtypes[dtype], .rank = (int)rank, .count = 1};
     layout->role = is_read ? tensor->role : KG_ROLE_OUT;
-    for (int i = 0; i < tensor->rank; i++) {
+    for (int i = 0; i < rank; i++) {
         KG_TRY(kg_expr_eval(tensor->shape[i], slots, &layout->shape[i]));
         if (layout->shape[i] < 0)
             return kg_invalid("the size '%s' is negative", tensor->shape[i]->text);

@@ -76,9 +76,10 @@ static kgen_status read_tensors(kg_manifest *m) {
     KG_TRY(kg_manifest_section(m, "tensors", KG_MAX_TENSORS, &section));
     KG_EACH(node, section) {
         kg_tensor *tensor = &t->tensors[t->tensor_count++];
-        KG_TRY(
-            kg_node_expect_keys(node, "dtype shape role read_when when optional with align help"));
+        KG_TRY(kg_node_expect_keys(
+            node, "dtype shape rank role read_when when optional with align help"));
         KG_TRY(read_buffer(m, node, t->dims.end, tensor));
+        KG_TRY(kg_manifest_number(m, node, "rank", t->dims.end, &tensor->used_rank));
         KG_TRY(read_role(kg_node_get(node, "role"), &tensor->role));
         KG_TRY(kg_manifest_number(m, node, "read_when", t->dims.end, &tensor->read_when));
         if (tensor->read_when && tensor->role != KG_ROLE_INOUT)
@@ -118,9 +119,13 @@ static kgen_status read_view(kg_manifest *m, const kg_node *node, kg_map_source 
     KG_TRY(kg_manifest_number(m, node, "when", t->params.end, &view->when));
     KG_TRY(
         kg_manifest_expr(m, kg_node_get(node, "dtype"), KG_WANT_WORD, t->params.end, &view->dtype));
-    if (kg_node_get(node, "shape"))
+    if (kg_node_get(node, "shape")) {
+        view->used_rank = NULL;
         return read_extents(m, node, "shape", KG_MAX_MAP_RANK, t->params.end, view->shape,
                             &view->rank);
+    }
+    if (view->used_rank)
+        return kg_node_fail(of, "the rank of '%s' varies; give the map a 'shape'", of->text);
     if (view->rank > KG_MAX_MAP_RANK)
         return kg_node_fail(of, "'%s' has %d sizes; give the map a 'shape' of up to %d", of->text,
                             view->rank, KG_MAX_MAP_RANK);

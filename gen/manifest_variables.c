@@ -271,11 +271,14 @@ static kgen_status read_power(kg_manifest *m, const kg_node *node, kg_scalar *sc
 static kgen_status read_scalar(kg_manifest *m, const kg_node *node, kg_scalar *scalar) {
     const kg_node *fallback = kg_node_get(node, "default");
     *scalar = (kg_scalar){node->key, "", NAN, .low.value = -INFINITY, .high.value = INFINITY};
-    KG_TRY(kg_node_expect_keys(node, "default min above max below help"));
+    KG_TRY(kg_node_expect_keys(node, "default min above max below when help"));
     KG_TRY(kg_node_text(kg_node_get(node, "help"), &scalar->help));
     KG_TRY(fallback && fallback->kind == KG_NODE_MAP
                ? read_power(m, fallback, scalar)
                : read_scalar_value(fallback, &scalar->fallback));
+    KG_TRY(kg_manifest_number(m, node, "when", m->t->dims.end, &scalar->when));
+    if (scalar->when && !fallback)
+        return kg_node_fail(node, "'%s' has a 'when', so it needs a default", node->key);
     KG_TRY(read_bound(node, "min", "above", &scalar->low));
     KG_TRY(read_bound(node, "max", "below", &scalar->high));
     if (!allows_some_float(scalar))

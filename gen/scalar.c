@@ -56,6 +56,13 @@ kgen_status kg_scalar_default(const kg_scalar *scalar, const int64_t *slots, dou
     return KGEN_OK;
 }
 
+kgen_status kg_scalar_check_unused(const kg_scalar *scalar, double value, double fallback) {
+    if ((float)value == (float)fallback)
+        return KGEN_OK;
+    return kg_invalid("%s=%.15g is not allowed; %s must be %g unless %s", scalar->name, value,
+                      scalar->name, fallback, scalar->when->text);
+}
+
 kgen_status kg_scalar_parse(const kg_scalar *scalar, const char *text, double *value) {
     if (!kg_parse_real_or_infinity(text, value))
         return kg_invalid("%s=%s is not a number", scalar->name, text);

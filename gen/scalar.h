@@ -17,4 +17,7 @@ kgen_status kg_scalar_check(const kg_scalar *scalar, double value);
 /* For the problem in `slots`. NaN if a value is required. */
 kgen_status kg_scalar_default(const kg_scalar *scalar, const int64_t *slots, double *value);
 
+/* For a scalar whose `when` is false. */
+kgen_status kg_scalar_check_unused(const kg_scalar *scalar, double value, double fallback);
+
 kgen_status kg_scalar_parse(const kg_scalar *scalar, const char *text, double *value);

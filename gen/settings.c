@@ -244,8 +244,22 @@ static kgen_status check_rules(const kg_template *t, const kg_settings *s, bool 
     return KGEN_OK;
 }
 
+static kgen_status check_unused_scalars(const kg_template *t, const kg_settings *s) {
+    for (int i = 0; i < t->scalar_count; i++) {
+        int64_t is_used;
+        double fallback;
+        KG_TRY(kg_expr_eval_or(t->scalars[i].when, s->slots, true, &is_used));
+        if (is_used || isnan(s->scalars[i]))
+            continue;
+        KG_TRY(kg_scalar_default(&t->scalars[i], s->slots, &fallback));
+        KG_TRY(kg_scalar_check_unused(&t->scalars[i], s->scalars[i], fallback));
+    }
+    return KGEN_OK;
+}
+
 kgen_status kg_problem_complete(const kg_template *t, kg_settings *s) {
     KG_TRY(kg_settings_complete(t, kg_argument_slots(t), s));
+    KG_TRY(check_unused_scalars(t, s));
     KG_TRY(check_rules(t, s, false));
     for (int i = 0; i < t->tensor_count; i++) {
         kg_layout layout;

@@ -73,6 +73,7 @@ typedef struct {
     bool is_double;      /* some stage takes it unrounded */
     const kg_expr *base; /* the default is this to the power, and so follows the problem */
     double power;
+    const kg_expr *when; /* while false, the value must be the default */
 } kg_scalar;
 
 typedef enum { KG_ROLE_IN, KG_ROLE_OUT, KG_ROLE_INOUT } kg_role;
@@ -89,6 +90,7 @@ typedef struct {
     const kg_expr *dtype;
     const kg_expr *shape[KG_MAX_RANK];
     int rank;
+    const kg_expr *used_rank; /* how many of the sizes count, if not all */
     const kg_expr *when, *optional, *align;
     const kg_expr *read_when; /* while this is false, an in-place tensor is only written */
     int leader;               /* the tensor that it is passed `with`, or its own index */

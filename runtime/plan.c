@@ -48,8 +48,12 @@ static kgen_status fill_plan(kgen_plan *plan, kg_loader *loader, const kg_choice
         if (t->tensors[i].leader != i)
             plan->paired |= usable & (1U << i | 1U << t->tensors[i].leader);
     }
-    for (int i = 0; i < t->scalar_count; i++)
+    for (int i = 0; i < t->scalar_count; i++) {
+        int64_t is_used;
         KG_TRY(kg_scalar_default(&t->scalars[i], variant->slots, &plan->scalar_defaults[i]));
+        KG_TRY(kg_expr_eval_or(t->scalars[i].when, variant->slots, true, &is_used));
+        plan->unused_scalars |= (uint32_t)!is_used << i;
+    }
     KG_TRY(find_alignments(t, variant, &plan->chosen));
     KG_TRY(kg_pipeline_build(&plan->arena, loader, t, &t->stages, variant->slots,
                              choice->timed_with, &plan->chosen.pipeline));
@@ -131,6 +135,8 @@ static kgen_status take_scalars(const kgen_plan *plan, const kgen_call *call, do
     for (int i = 0; i < t->scalar_count; i++) {
         scalars[i] = (size_t)i < call->scalar_count ? call->scalars[i] : plan->scalar_defaults[i];
         KG_TRY(kg_scalar_check(&t->scalars[i], scalars[i]));
+        if (plan->unused_scalars >> i & 1)
+            KG_TRY(kg_scalar_check_unused(&t->scalars[i], scalars[i], plan->scalar_defaults[i]));
     }
     return KGEN_OK;
 }

@@ -17,6 +17,7 @@ struct kgen_plan {
     kg_logged_shape *logged; /* if the log is on and this is no exact, measured winner */
     const kg_template *t;
     uint32_t required, allowed, paired; /* a bit for each tensor */
+    uint32_t unused_scalars;            /* a bit for each whose `when` is false */
     kg_launcher chosen;
     kg_launcher lenient; /* the default, if it needs less alignment; else it has no steps */
     double scalar_defaults[KG_MAX_SCALARS];

@@ -188,10 +188,11 @@ static kgen_status learn(const kg_template *t, const kg_expr *expr, int64_t valu
 
 static kgen_status learn_from(const kg_template *t, const kg_tensor *tensor, const kg_layout *found,
                               kg_settings *s) {
-    if (found->rank != tensor->rank)
-        return kg_invalid("its rank must be %d", tensor->rank);
+    if (tensor->used_rank ? found->rank > tensor->rank : found->rank != tensor->rank)
+        return kg_invalid("its rank must be %s%d", tensor->used_rank ? "at most " : "",
+                          tensor->rank);
     KG_TRY(learn(t, tensor->dtype, found->dtype - kg_dtypes, s));
-    for (int axis = 0; axis < tensor->rank; axis++)
+    for (int axis = 0; axis < found->rank; axis++)
         KG_TRY(learn(t, tensor->shape[axis], found->shape[axis], s));
     return KGEN_OK;
 }
