@@ -15,15 +15,14 @@ namespace integers {
 template <typename T>
 constexpr bool has_pair_arithmetic = is_same<T, f16> || wave_size == 32;
 
+// Either b is 1 or c is 0, so it rounds once whether or not it is fused.
 template <typename T>
 __device__ inline u32 pair_fma(u32 a, u32 b, u32 c) {
     if constexpr (is_same<T, bf16>)
         return narrow::pair_fma(a, b, c);
 #if defined(__HIP__)
     using Halves = _Float16 __attribute__((ext_vector_type(2)));
-    Halves x = bit_cast<Halves>(a), y = bit_cast<Halves>(b), z = bit_cast<Halves>(c);
-    return bit_cast<u32>(
-        Halves{__builtin_fmaf16(x[0], y[0], z[0]), __builtin_fmaf16(x[1], y[1], z[1])});
+    return bit_cast<u32>(bit_cast<Halves>(a) * bit_cast<Halves>(b) + bit_cast<Halves>(c));
 #elif defined(__CUDACC__)
     asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
     return a;

@@ -140,7 +140,10 @@ let:
   fc2_bytes: "hidden * (fc2_row_bytes + (is_integer ? 2 * fc2_blocks : 0))"
 
   pairs: tokens * top_k # of a token and one of its experts; each is a row of both products
-  experts_hit: max(top_k, min(pairs, experts * pairs / (pairs + experts / 2))) # a fair guess
+  # Under even routing, about experts * (1 - exp(-pairs / experts)).
+  experts_hit: >
+    pairs >= 3 * experts ? experts :
+    max(top_k, ceil_div(12 * pairs * experts, 12 * experts + 6 * pairs + pairs * pairs / experts))
   mean_rows: ceil_div(pairs, experts_hit)
   x_bytes: tokens * hidden * sizeof(dtype)
   h_bytes: pairs * inter * sizeof(dtype)
