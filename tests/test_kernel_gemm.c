@@ -99,7 +99,8 @@ static gemm_case draw_case(kg_arena *arena, const gemm_options *options, int mos
     if (round > 0) {
         g.m = draw_size(most_m, 1, seed);
         g.n = draw_size(160, round % 5 < 2 ? 16 : n_unit, seed);
-        g.k = draw_size(most_m > 64 ? 700 : 2200, round % 3 && k_unit == 1 ? 32 : k_unit, seed);
+        g.k = draw_size(most_m > 64 ? 700 : 2200,
+                        round % 3 && k_unit == 1 ? 8 << round % 3 * 2 : k_unit, seed);
     }
     gemm_allocate(arena, &g, kg_random_below(seed, 3) == 0);
     fill(&g, round, seed);

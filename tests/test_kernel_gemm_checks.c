@@ -90,21 +90,21 @@ static void verification_refuses_results_that_are_nearly_right(void **state) {
     (void)state;
     static const char *const faults[][4] = {
         /* One product of 53248 is lost. */
-        {"skinny_slices.cuh",
+        {"skinny/operands.cuh",
          "s/^    return slice;/if (unit == 99 \\&\\& !matrix::group() \\&\\& row == 2 \\&\\& "
          "x.rows > 1)"
          " slice.chunks[0].items[0] \\&= ~255; &/",
-         "k=53248 format=fp8", "exact"},
+         "k=53247 format=fp8", "exact"},
         {"result.cuh", "s/from_float<T>(value)/from_float<T>(value * 0.998f)/", "k=99 format=fp8",
          "exact"},
         {"layout.cuh", "s/bits ? 15 : 255/bits ? 255 : 255/", "k=99 format=mxfp4", "randn"},
-        {"skinny_slices.cuh", "s/^    return slice;/slice.scales = max(slice.scales, 1u); &/",
+        {"skinny/operands.cuh", "s/^    return slice;/slice.scales = max(slice.scales, 1u); &/",
          "k=999 format=mxfp4", "extreme"},
-        {"skinny_slices.cuh",
+        {"skinny/operands.cuh",
          "s/^    return slice;/if (slice.scales == 255) slice.scales = 127; &/",
          "k=99 format=mxfp4", "varied"},
         /* Sums keep 14 bits, as in FP8 matrix units that never move them to f32. */
-        {"skinny_slices.cuh",
+        {"skinny/slices.cuh",
          "s/matrix::multiply<BElement.*/& for (float \\&x : sum.items)"
          " x = bit_cast<float>(bit_cast<u32>(x) \\& ~1023);/",
          "k=4096 format=fp8", "exact"}};

@@ -15,14 +15,13 @@ params:
     when: path == hopper && has_scales
     default: hopper_depth
     help: steps of b that are on their way
-  streams: {values: [0, 1], when: path == hopper && !has_scales && m <= 256, default: 0}
+  streams:
+    values: [0, 1]
+    when: path == hopper && !has_scales && m <= tile_m && cluster_m == 1
+    default: m <= 64
+    help: b is the first to leave the L2
 
 let:
-  hopper_can: >
-    target.sm == 90 && !is_fnuz && (has_scales ? k % 32 == 0 : rows_are_whole) &&
-    max(m, max(n, k)) <= 1 << 28 && m * max(n / 16, k) <= 1 << 36
-  hopper_suits: hopper_can
-
   # The default tile is as wide as leaves work for every multiprocessor, and then as short as takes
   # no more rounds of tiles. A long k is split before tiles get very short.
   hopper_share: m * n / target.multiprocessors
@@ -115,10 +114,9 @@ constraints:
   - require: path != hopper || tile_m % (8 * cluster_n) == 0 && (cluster_m == 1 || cluster_n == 1)
     message: a cluster shares one operand, in parts of 8 rows
 
-  - prefer: "!hopper_suits || skinny_suits || path == hopper"
+  - prefer: "!hopper_can || path != tiled"
   - prefer: path != hopper || tile_m == round_up(ceil_div(m, ceil_div(m, tile_m)), 16)
   - prefer: path != hopper || tile_m >= min(m, 64)
-  - prefer: path != hopper || !streams || cluster_m == 1
   - prefer: path != hopper || 256 * tile_m * tile_n >= min(m * n, 1 << 22)
   - prefer: path != hopper || waves > 8 || tile_n == 64
   - prefer: path != hopper || stages >= 3 && (stages == 8 || hopper_room < hopper_stage_bytes + 32768)

@@ -18,8 +18,8 @@ dims:
 tensors:
   a: {dtype: "format == bf16 ? bf16 : u8", shape: [m, row_width], align: operand_alignment}
   b: {dtype: "format == bf16 ? bf16 : u8", shape: [n, row_width], align: operand_alignment}
-  a_scale: {dtype: u8, shape: [a_scale_rows, scale_width], when: has_scales}
-  b_scale: {dtype: u8, shape: [b_scale_rows, scale_width], when: has_scales}
+  a_scale: {dtype: u8, shape: [a_scale_rows, scale_width], when: has_scales, align: scale_alignment}
+  b_scale: {dtype: u8, shape: [b_scale_rows, scale_width], when: has_scales, align: scale_alignment}
   a_factor: {dtype: f32, shape: 1, when: has_factors}
   b_factor: {dtype: f32, shape: 1, when: has_factors}
   bias: {dtype: f32, shape: [n], when: bias}
@@ -29,7 +29,7 @@ tensors:
 params:
   path:
     values: [tiled, skinny, hopper]
-    default: "skinny_suits ? skinny : hopper_suits ? hopper : tiled"
+    default: "skinny_suits ? skinny : hopper_can ? hopper : tiled"
   tile_m:
     values: [8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256]
     default: "path == tiled ? tiled_tile_m : path == skinny ? skinny_tile_m : hopper_tile_m"
@@ -84,6 +84,11 @@ let:
   rows_are_whole: k * element_bits % 128 == 0 # aligned, and with no spare nibble
   c_is_aligned: n * sizeof(dtype) % 16 == 0
   operand_alignment: "rows_are_aligned ? 16 : ceil_div(element_bits, 8)"
+  scale_alignment: "scale_width % 16 == 0 ? 16 : scale_width % 4 == 0 ? 4 : 1"
+
+  hopper_can: >
+    target.sm == 90 && !is_fnuz && (has_scales ? k % 32 == 0 : rows_are_whole) &&
+    max(m, max(n, k)) <= 1 << 28 && m * max(n / 16, k) <= 1 << 36
 
   a_bytes: m * (row_bytes + row_scales)
   b_bytes: n * (row_bytes + row_scales)

@@ -12,6 +12,16 @@ __device__ inline bool may_start_early() {
     return blockIdx.x < 1024;
 }
 
+// To the L2. It may come before wait_for_previous_kernel().
+__device__ inline void prefetch_chunks(const Chunk *first, u32 count) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(16 * count));
+#else
+    for (u32 i = 0; i < count; i += 8)
+        prefetch(first + i);
+#endif
+}
+
 template <int N, typename T>
 __device__ __forceinline__ Packed<T, N> load_whole_run(const T *address) {
     Vector<Chunk, N * sizeof(T) / sizeof(Chunk)> run;
@@ -82,9 +92,37 @@ __device__ __forceinline__ void copy_to_shared(To to, From from, Exists exists) 
                      : "memory");
 }
 
+// Of a Chunk or a u32, or of zeros unless it `exists`. The L2 fetches the whole line, for a row's
+// later pieces.
+template <typename T>
+__device__ __forceinline__ void copy_piece_of_row(T *to, const T *from, bool exists) {
+#define KGEN_COPY(cache)                                                                           \
+    asm volatile("{ .reg .pred absent; setp.eq.u32 absent, %2, 0;\n"                               \
+                 "  cp.async." cache ".shared.global.L2::128B [%0], [%1], %3, absent; }"           \
+                 :                                                                                 \
+                 : "r"(u32(__cvta_generic_to_shared(to))), "l"(from), "r"(u32(exists)),            \
+                   "n"(sizeof(T))                                                                  \
+                 : "memory")
+    if constexpr (sizeof(T) == sizeof(Chunk))
+        KGEN_COPY("cg");
+    else
+        KGEN_COPY("ca");
+#undef KGEN_COPY
+}
+
 // The thread's own copies are complete after this.
 __device__ inline void wait_for_copies() {
     asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+__device__ inline void end_batch_of_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// For all but the thread's latest batches.
+template <int latest>
+__device__ inline void wait_for_batches_of_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(latest) : "memory");
 }
 
 #else
@@ -100,7 +138,15 @@ __device__ __forceinline__ void copy_to_shared(To to, From from, Exists exists) 
         *to(i) = chunks[i];
 }
 
+template <typename T>
+__device__ __forceinline__ void copy_piece_of_row(T *to, const T *from, bool exists) {
+    *to = exists ? load_once(from) : T{};
+}
+
 __device__ inline void wait_for_copies() {}
+__device__ inline void end_batch_of_copies() {}
+template <int latest>
+__device__ inline void wait_for_batches_of_copies() {}
 
 #endif
 

@@ -109,7 +109,7 @@ __device__ inline u32 wave_inclusive_sum(u32 value) {
 
 template <typename T>
 __device__ inline T &dynamic_shared() {
-    extern __shared__ __align__(16) u8 kgen_dynamic_shared[];
+    extern __shared__ __align__(128) u8 kgen_dynamic_shared[];
     return *reinterpret_cast<T *>(kgen_dynamic_shared);
 }
 

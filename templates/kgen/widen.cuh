@@ -151,4 +151,26 @@ __device__ __forceinline__ Pairs<Element> widen_to_f16(u32 codes) {
     return {{widen::f16_pair_of<Element, 0>(codes), widen::f16_pair_of<Element, 1>(codes)}};
 }
 
+// So does NVFP4, divided by `gain`. This takes the scale bytes of two blocks at once.
+class Nvfp4ToF16 {
+    u32 factors;
+
+  public:
+    static constexpr float gain = 128;
+
+    __device__ explicit Nvfp4ToF16(u32 bytes)
+        : factors(widen::f16_pair_product(widen::f16_pair_of<E4M3, 0>(bytes), 0x58005800)) {}
+
+    // With its sign at bit 15 and the rest at bits 11 to 9, a code is its value times 2^-14.
+    __device__ __forceinline__ Pairs<E2M1> operator()(u32 codes, int block) const {
+        u32 even = widen::select_bits<0x0e0e0e0e>(codes << 1, codes << 4);
+        u32 odd = widen::select_bits<0x0e0e0e0e>(codes >> 3, codes);
+        Pairs<E2M1> pairs = {{even << 8, odd << 8, even, odd}};
+#pragma unroll
+        for (u32 &pair : pairs.items)
+            pair = widen::f16_pair_product(pair & 0x8e008e00, widen::half_twice(factors, block));
+        return pairs;
+    }
+};
+
 } // namespace kgen

@@ -158,8 +158,11 @@ __device__ __forceinline__ void consume(const Problem &problem, const Run &run, 
     };
 
     Queries queries(query_ring.take() + group * group_rows * slab_row_bytes);
-    if (HOLDS_QUERIES)
+    if (HOLDS_QUERIES) {
+        yield_to_copies();
+        wave_sync();
         query_ring.release();
+    }
     u32 key = run.first_key, end_key = run.end_key_for(problem, (group + 1) * group_rows - 1);
 #pragma unroll 1
     for (; key < end_key; key += TILE_N)

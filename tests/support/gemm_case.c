@@ -41,12 +41,14 @@ void gemm_allocate(kg_arena *arena, gemm_case *g, bool is_misaligned) {
     bool has_scales = o->format != BF16 && o->format != FP8;
     bool has_factors = o->format == FP8 || o->format == NVFP4;
     int code_offset = row_bytes(g) % 16 ? (element_bits(g) + 7) / 8 : 16;
+    int scale_offset = scale_width(g) % 4 ? 1 : scale_width(g) % 16 ? 4 : 16;
     int c_offset = g->n * o->dtype->bytes % 16 ? o->dtype->bytes : 16;
     for (int x = A; x <= B; x++) {
         int64_t rows = x == A ? g->m : g->n;
         int64_t scales = round_up(rows, o->shuffle_scales ? 256 : 1) * scale_width(g);
         g->tensors[x] = tensor_of_ones(arena, rows * row_bytes(g), is_misaligned * code_offset);
-        g->tensors[A_SCALE + x] = tensor_of_ones(arena, has_scales * scales, is_misaligned);
+        g->tensors[A_SCALE + x] =
+            tensor_of_ones(arena, has_scales * scales, is_misaligned * scale_offset);
         g->tensors[A_FACTOR + x] = tensor_of_ones(arena, has_factors ? 4 : 0, is_misaligned * 4);
     }
     g->tensors[BIAS] = tensor_of_ones(arena, o->bias * g->n * 4, is_misaligned * 4);

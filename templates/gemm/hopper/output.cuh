@@ -52,7 +52,7 @@ class Outbox {
 #pragma unroll
             for (int i = 0; i < BOX_ROWS; i += 16)
                 write(box + i * slab_row_bytes, result, sums.items + (top + i) / 2, biases);
-            show_writes_to_copies();
+            yield_to_copies();
             group_sync(group);
             if (is_leader())
                 store_box(c_boxes, row + top, col, box);

@@ -25,7 +25,7 @@ class Producer {
     __device__ void load_stage(u32 stage, Barrier landed, const Tile &tile, u32 at) const {
 #pragma unroll
         for (int slab = 0; slab < Stage::slabs; slab++, at += slab_elements) {
-            if constexpr (STREAMS && CLUSTER_M == 1)
+            if constexpr (STREAMS)
                 load_box_once(stage + Stage::left(slab), landed, b_boxes, tile.col, at);
             else if constexpr (!has_scales)
                 load_rows<TILE_N, CLUSTER_M>(stage + Stage::left(slab), landed, b_boxes, tile.col,

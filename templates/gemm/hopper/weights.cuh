@@ -20,9 +20,9 @@ class Weights {
     B b, rows[row_count]; // in every layout, an address is a row's part plus a column's part
     u32 first_band, pockets, slot, run, end_run;
 
-    __device__ u32 code_pocket(int row, int i) const {
+    __device__ u32 code_pocket(int row, u32 i, u32 thread) const {
         return pockets + slot * round_bytes +
-               ((row * chunk_count + i) * threads + threadIdx.x) * sizeof(Chunk);
+               ((row * chunk_count + i) * threads + thread) * sizeof(Chunk);
     }
 
     __device__ u32 scale_pocket(int row, int i) const {
@@ -34,18 +34,25 @@ class Weights {
         return rows[row].scale_address(0, of_run * block_count) + i;
     }
 
+    // Where a run is two chunks, a row's four lanes fetch for each other. A copy is at half
+    // speed unless neighbouring lanes move neighbouring chunks to neighbouring places.
     __device__ __forceinline__ void fetch(u32 of_run) {
+        u32 place = threadIdx.x % round_runs, first_run = of_run - place;
+        if constexpr (chunk_count > 1)
+            wave_sync();
 #pragma unroll
         for (int row = 0; row < row_count; row++) {
-            const u8 *codes = rows[row].chunk_address(0, of_run * chunk_count);
+            const u8 *codes = rows[row].chunk_address(0, first_run * chunk_count + place);
 #pragma unroll
             for (int i = 0; i < chunk_count; i++)
-                fetch_chunk(code_pocket(row, i), codes + i * B::chunk_stride, of_run < end_run);
+                fetch_chunk(code_pocket(row, i, threadIdx.x),
+                            codes + i * round_runs * B::chunk_stride,
+                            first_run + (i * round_runs + place) / chunk_count < end_run);
 #pragma unroll
             for (int i = 0; i < block_count; i++)
                 fetch_byte(scale_pocket(row, i), scale_address(row, of_run, i), of_run < end_run);
         }
-        end_fetches();
+        end_batch_of_copies();
         slot = slot + 1 == DEPTH ? 0 : slot + 1;
     }
 
@@ -67,7 +74,8 @@ class Weights {
         slot = 0;
         run = tile.first_step * round_runs + threadIdx.x % round_runs;
         end_run = min((tile.first_step + tile.steps) * round_runs, b.k / run_elements);
-        wait_for_fetches<0>(); // or the last tile's zeros could land later than this one's codes
+        wait_for_batches_of_copies<0>(); // or the last tile's zeros could land later than this
+                                         // one's codes
 #pragma unroll 1
         for (u32 ahead = 0; ahead < DEPTH; ahead++)
             fetch(run + ahead * round_runs);
@@ -75,12 +83,17 @@ class Weights {
 
     __device__ __forceinline__ Round next() {
         Round round;
-        wait_for_fetches<DEPTH - 1>();
+        wait_for_batches_of_copies<DEPTH - 1>();
+        if constexpr (chunk_count > 1)
+            wave_sync();
 #pragma unroll
         for (int row = 0; row < row_count; row++) {
 #pragma unroll
-            for (int i = 0; i < chunk_count; i++)
-                round.runs[row].chunks[i] = read_chunk(code_pocket(row, i));
+            for (int i = 0; i < chunk_count; i++) {
+                u32 place = threadIdx.x % round_runs, chunk = place * chunk_count + i;
+                round.runs[row].chunks[i] = read_chunk(
+                    code_pocket(row, chunk / round_runs, threadIdx.x - place + chunk % round_runs));
+            }
 #pragma unroll
             for (int i = 0; i < block_count; i++)
                 round.runs[row].scales[i] =

@@ -39,10 +39,14 @@ __device__ inline void take_registers() {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(consumers == 2 ? 232 : 160));
 }
 
+__device__ inline u32 shared_address(const void *pointer) {
+    return u32(__cvta_generic_to_shared(pointer));
+}
+
 // The stage's `shared` bytes, aligned as swizzled tiles must be.
 __device__ inline u32 shared_start() {
     extern __shared__ __align__(1024) u8 kgen_aligned_shared[];
-    return u32(__cvta_generic_to_shared(kgen_aligned_shared));
+    return shared_address(kgen_aligned_shared);
 }
 
 // A phase ends once all its arrivals, and all the bytes that they announced, have come.

@@ -55,8 +55,9 @@ __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, in
 
 #undef KGEN_LOAD_BOX
 
-// Each thread that wrote a box calls this, and then meets the one that will store it.
-__device__ inline void show_writes_to_copies() {
+// A thread that wrote a box, or read one with loads of its own, calls this before it signals to the
+// one that will store or refill it. A barrier alone does not hold the copy engine back.
+__device__ inline void yield_to_copies() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 

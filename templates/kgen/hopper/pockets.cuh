@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kgen/hopper/barrier.cuh"
+#include "kgen/memory.cuh"
 
 namespace kgen::hopper {
 
@@ -42,16 +43,6 @@ __device__ inline u32 read_byte(u32 pocket, const u8 *fetched_from) {
                  : "r"(pocket + place_in_word(fetched_from))
                  : "memory");
     return byte;
-}
-
-__device__ inline void end_fetches() {
-    asm volatile("cp.async.commit_group;" ::: "memory");
-}
-
-// For all but the latest batches.
-template <int latest>
-__device__ inline void wait_for_fetches() {
-    asm volatile("cp.async.wait_group %0;" ::"n"(latest) : "memory");
 }
 
 } // namespace kgen::hopper

@@ -42,16 +42,28 @@ __device__ inline u32 pick_bytes(u32 a, u32 b, u32 picks) {
 #endif
 }
 
-__device__ inline u32 f16_pair_times_256(u32 pair) {
+__device__ inline u32 f16_pair_product(u32 pair, u32 factors) {
 #if defined(__HIP__)
     using Halves = _Float16 __attribute__((ext_vector_type(2)));
-    return bit_cast<u32>(bit_cast<Halves>(pair) * bit_cast<Halves>(opaque(0x5c005c00)));
+    return bit_cast<u32>(bit_cast<Halves>(pair) * bit_cast<Halves>(opaque(factors)));
 #elif defined(__CUDACC__)
-    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(0x5c005c00));
+    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(factors));
     return pair;
 #else
-    Packed<f16, 2> halves = {{pair}};
-    return f16_pair(halves[0] * 256, halves[1] * 256);
+    Packed<f16, 2> halves = {{pair}}, by = {{factors}};
+    return f16_pair(halves[0] * by[0], halves[1] * by[1]);
+#endif
+}
+
+// As a move, this costs nothing: it becomes a modifier of the instruction that reads it.
+__device__ inline u32 half_twice(u32 pair, int half) {
+#if defined(__CUDACC__) && !defined(__HIP__)
+    u16 low, high;
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(pair));
+    asm("mov.b32 %0, {%1, %1};" : "=r"(pair) : "h"(half ? high : low));
+    return pair;
+#else
+    return (pair >> 16 * half & 0xffff) * 0x00010001;
 #endif
 }
 
@@ -68,9 +80,9 @@ __device__ inline u32 f16_pair_of(u32 codes) {
         asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(halves[half]));
 #else
         pair >>= 1;
-        pair += pair & 0x40004000;                // carries the sign back to the top
-        pair |= (pair + 0x00800080) & 0x40004000; // only NaN carries into the exponent's top
-        pair = f16_pair_times_256(pair);
+        pair += pair & 0x40004000;                 // carries the sign back to the top
+        pair |= (pair + 0x00800080) & 0x40004000;  // only NaN carries into the exponent's top
+        pair = f16_pair_product(pair, 0x5c005c00); // 256
 #endif
     }
     return pair;
