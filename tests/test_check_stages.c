@@ -36,6 +36,28 @@ static void a_stage_that_no_preferred_variant_has_is_run_too(void **state) {
                     "rejected (wrong) a=2 b=3");
 }
 
+/* Both stages have the same source, and only the second one's grid is wrong. */
+static const char *wrong_when_large(void) {
+    return template_folder(
+        manifest_with("stages:\n"
+                      "  - {entry: fill, when: n <= 999, grid: n, block: 1, args: [y]}\n"
+                      "  - {entry: fill, when: n > 999, grid: n - 1, block: 1, args: [y]}\n"
+                      "reference: {stages: [{entry: fill, grid: n, block: 1, args: [y]}],\n"
+                      "            compare: {y: bits}}\n"
+                      "shapes: {check: [n=5], tune: [n=8000]}"),
+        "KGEN_KERNEL fill(float *y) { y[blockIdx.x] = 1; }");
+}
+
+static void a_shrunk_problem_keeps_its_stages(void **state) {
+    (void)state;
+    const char *folder = wrong_when_large();
+    assert_contains(exits_with(1, shell("timeout 100 kgen check %s --arch cpu", folder)).out,
+                    "n=1001 (for fill)");
+    require_compiler(kg_compiler_for(target_named("gfx950")));
+    ran estimated = shell("kgen tune %s n=999,8000 --arch gfx950 --estimate", folder);
+    assert_contains(exits_with(1, estimated).err, "on cpu64 with n=1001");
+}
+
 static void json_has_an_object_for_each_skipped_stage(void **state) {
     (void)state;
     static const char *const skipped[][2] = {{"rare", "--trials left it out"},
@@ -57,6 +79,7 @@ static void json_has_an_object_for_each_skipped_stage(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stage_that_no_preferred_variant_has_is_run_too),
+        cmocka_unit_test(a_shrunk_problem_keeps_its_stages),
         cmocka_unit_test(json_has_an_object_for_each_skipped_stage),
     };
     return run_test_group(tests);

@@ -22,6 +22,8 @@ static kgen_status size_up(const kg_template *t, const kg_target *target,
     KG_TRY(kg_variant_complete(t, target, &s->variant));
     KG_TRY(kg_schedule_stages(t, &t->stages, target, s->variant.slots, &schedule));
     KG_TRY(kg_sources_hash(t, target, &s->variant, &schedule, &s->code));
+    uint32_t stages = kg_active_stages(&t->stages, s->variant.slots);
+    kg_hash_add(&s->code, &stages, sizeof stages);
     for (int i = 0; i < schedule.count; i++)
         s->blocks += kg_grid_blocks(&schedule.geometries[i]);
     for (int i = 0; i < t->tensor_count; i++) {

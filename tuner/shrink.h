@@ -10,7 +10,7 @@
 kgen_status kg_shrink(const kg_template *t, const kg_target *target, const kg_settings *variant,
                       size_t most_bytes, kg_settings *small, size_t *bytes);
 
-/* Of the source of all its stages. */
+/* Of which stages it has, and their source. */
 kgen_status kg_code_hash(const kg_template *t, const kg_target *target, const kg_settings *variant,
                          kg_hash *hash);
 
