@@ -85,6 +85,19 @@ static void expected_outputs_stand_in_for_a_reference(void **state) {
                     "give one");
 }
 
+static void a_bare_name_is_the_result_where_an_in_place_tensor_is_not_read(void **state) {
+    (void)state;
+    const char *folder = template_folder(
+        manifest_with("options: {adds: [0, 1]}\n"
+                      "tensors: {y: {dtype: f32, shape: n, role: inout, read_when: adds}}\n"),
+        "KGEN_KERNEL run(float *y) { *y = ADDS ? *y + 3 : 3; }");
+    const char *check = "kgen check %s adds=%d --input %s --expected %s" ON_CPU;
+    const char *right = file_of("y=3"), *wrong = file_of("y=4");
+    exits_with(0, shell(check, folder, 0, right, right));
+    exits_with(1, shell(check, folder, 0, wrong, wrong));
+    assert_contains(exits_with(2, shell(check, folder, 1, right, right)).err, "needs both");
+}
+
 static void mistaken_expected_outputs_ban_no_variant(void **state) {
     (void)state;
     const char *db = scratch_path("mistaken.db");
@@ -248,6 +261,7 @@ static void sizes_and_dtypes_come_from_the_files(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(expected_outputs_stand_in_for_a_reference),
+        cmocka_unit_test(a_bare_name_is_the_result_where_an_in_place_tensor_is_not_read),
         cmocka_unit_test(mistaken_expected_outputs_ban_no_variant),
         cmocka_unit_test(an_estimate_is_verified_on_the_files_if_there_is_no_reference),
         cmocka_unit_test(the_input_is_verified_beside_the_manifests_sets),

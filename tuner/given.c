@@ -109,6 +109,12 @@ static kgen_status take_tensor(const sorted *s, int index, kg_given *given) {
     const kg_tensor *tensor = &s->t->tensors[index];
     const kg_layout *layout = &given->layouts[index];
     const kg_named_tensor *before = s->tensors[BEFORE][index], *after = s->tensors[AFTER][index];
+    /* Sorting could not know that this problem only writes it, and took its bare name as input. */
+    if (s->is_one_file && layout->role == KG_ROLE_OUT && before && !after &&
+        strcasecmp(before->name, tensor->name) == 0) {
+        after = before;
+        before = NULL;
+    }
     bool is_asked[SIDES];
     for (side file = BEFORE; file < SIDES; file++)
         is_asked[file] = s->paths[file] && layout->role != sides[file].foreign_role;
@@ -119,9 +125,9 @@ static kgen_status take_tensor(const sorted *s, int index, kg_given *given) {
     given->expected[index] = after ? after->data : NULL;
 
     for (side file = BEFORE; file < SIDES; file++) {
-        if (!given->is_passed[index] || !is_asked[file] || s->tensors[file][index])
+        if (!given->is_passed[index] || !is_asked[file] || (file == BEFORE ? before : after))
             continue;
-        if (s->is_one_file && tensor->role == KG_ROLE_INOUT)
+        if (s->is_one_file && layout->role == KG_ROLE_INOUT)
             return kg_invalid("'%s' is updated in place, so %s needs both 'in.%s' and 'out.%s'",
                               tensor->name, s->paths[file], tensor->name, tensor->name);
         return kg_invalid("%s has no tensor '%s'", s->paths[file], tensor->name);
