@@ -216,8 +216,8 @@ typedef struct {
     int tensor_count, workspace_count;
     kg_map_source maps[KG_MAX_MAPS];
     int map_count;
-    kg_constant *constants;
     int constant_count;
+    kg_constant *constants;
     kg_rule *rules;
     int rule_count;
 

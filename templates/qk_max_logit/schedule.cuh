@@ -63,6 +63,7 @@ __device__ __forceinline__ void for_each_run(const Problem &problem, u32 pieces,
     u64 piece_length = (slice_length * slices + pieces - 1) / pieces;
 #pragma unroll 1
     for (u32 piece = first; piece < pieces; piece += step) {
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): some query sees a key
         u32 index = u32(piece * piece_length / slice_length);
         u64 within = piece * piece_length - index * slice_length;
         u32 stretch = slice.stretch_at(within);

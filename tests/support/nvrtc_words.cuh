@@ -11,6 +11,8 @@
 
 #include <__clang_cuda_builtin_vars.h>
 
+using size_t = decltype(sizeof 0);
+
 #pragma clang force_cuda_host_device begin
 
 template <typename A, typename B>
@@ -28,11 +30,16 @@ T atomicMax(T *address, Value value);
 template <typename T, typename Value>
 T atomicMin(T *address, Value value);
 
+int __popc(unsigned bits);
+int __popcll(unsigned long long bits);
+int __ffs(int bits);
+int __clz(int bits);
 unsigned __ballot_sync(unsigned lanes, int vote);
 unsigned __reduce_add_sync(unsigned lanes, unsigned value);
 unsigned __reduce_min_sync(unsigned lanes, unsigned value);
 unsigned __reduce_max_sync(unsigned lanes, unsigned value);
 unsigned long __cvta_generic_to_shared(const void *address);
+void *__cvta_shared_to_generic(unsigned long address);
 void __syncwarp();
 void __threadfence();
 

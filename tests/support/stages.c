@@ -2,6 +2,7 @@
 
 #include "gen/space.h"
 #include "gen/unit.h"
+#include "tests/support/manifests.h"
 
 enum { GROUPS = 4 };
 
@@ -47,6 +48,23 @@ static void visit_shape(tour *w, const char *shape) {
     }
 }
 
+/* The preferences keep some stages, such as a portable path, off some targets. */
+static void visit_unpreferred(tour *w, const char *shape) {
+    const kg_stages *stages = &w->t->stages;
+    kg_settings problem, variant;
+    assert_ok(kg_problem_parse(w->t, w->target, shape, &problem));
+    for (int i = 0; i < stages->count; i++)
+        if (!w->seen[0][i] &&
+            kg_space_reach(w->t, w->target, &problem, &stages->items[i], &variant))
+            visit_new_stages(w, 0, &variant);
+}
+
+void visit_default_stages(const kg_template *t, const kg_target *target, const char *shape,
+                          stage_visitor *visit, void *context) {
+    kg_settings variant = variant_of(t, target->arch, shape, NULL);
+    visit_new_stages(&(tour){t, target, visit, .context = context}, 0, &variant);
+}
+
 void visit_each_stage(const kg_template *t, const kg_target *target, stage_choice choice,
                       stage_visitor *visit, void *context, bool reached[KG_MAX_STAGES]) {
     tour w = {t, target, visit, context, .group_count = choice == ALL_STAGES ? GROUPS : 1};
@@ -54,6 +72,8 @@ void visit_each_stage(const kg_template *t, const kg_target *target, stage_choic
         visit_shape(&w, t->tune_shapes.items[i]);
     for (int i = 0; i < t->check_shapes.count; i++)
         visit_shape(&w, t->check_shapes.items[i]);
+    for (int i = 0; i < t->check_shapes.count; i++)
+        visit_unpreferred(&w, t->check_shapes.items[i]);
     for (int i = 0; i < t->stages.count; i++)
         reached[i] |= w.seen[0][i];
 }

@@ -14,3 +14,7 @@ typedef enum { KERNEL_STAGES, ALL_STAGES /* those that make and check data too *
  * `reached` for each of the kernel's stages that was met. */
 void visit_each_stage(const kg_template *t, const kg_target *target, stage_choice choice,
                       stage_visitor *visit, void *context, bool reached[KG_MAX_STAGES]);
+
+/* Visits the kernel's stages in the default variant of one shape. */
+void visit_default_stages(const kg_template *t, const kg_target *target, const char *shape,
+                          stage_visitor *visit, void *context);

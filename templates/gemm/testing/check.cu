@@ -27,7 +27,7 @@ __device__ inline void measure_rows(Operand x, double *norms) {
         double sum = 0;
         for (i64 block = threadIdx.x; block < x.blocks(); block += KGEN_THREADS)
             x.for_each_value(row, block, [&](i64, double v) { sum += v * v * (v * v); });
-        sums[threadIdx.x] = sum;
+        sums[threadIdx.x % KGEN_THREADS] = sum;
         __syncthreads();
         if (threadIdx.x == 0) {
             for (int i = 1; i < KGEN_THREADS; i++)

@@ -15,6 +15,7 @@ __device__ inline TilePlace tile_of_block(u32 block, u32 down, u32 across) {
     u32 index = die * (tiles / dies) + min(die, tiles % dies) + block / dies;
     u32 top = index / across / band * band, height = min(band, down - top);
     index -= top * across;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is a tile for each block
     return {top + index % height, index / height};
 }
 

@@ -112,11 +112,11 @@ __device__ float key_element(const Planter &p, Row row, int element, float old) 
 template <typename Element>
 __device__ void change_row(const Planter &p, DTYPE_T *row, int head_dim, i64 kv_head,
                            Element element) {
+    DTYPE_T *eight = row + random_bits(p.seed + 1, kv_head) % (head_dim / 8) * 8;
     for (int d = 0; p.data == DATA_RANDN && p.is_tiny() && d < head_dim; d++)
         row[d].bits &= 0x7fff;
-    row += random_bits(p.seed + 1, kv_head) % (head_dim / 8) * 8;
     for (int i = 0; p.data != DATA_RANDN && p.data != DATA_NEGATIVE && i < 8; i++)
-        row[i] = from_float<DTYPE_T>(element(i, to_float(row[i])));
+        eight[i] = from_float<DTYPE_T>(element(i, to_float(eight[i])));
 }
 
 // Mostly harmless, so that the other sets keep their force.
