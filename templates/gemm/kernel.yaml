@@ -104,6 +104,7 @@ constants:
 constraints:
   - require: is_fnuz == (b_elem == e4m3fnuz || b_elem == e5m2fnuz)
     message: a_elem and b_elem must both be FNUZ types, or neither
+  - {require: m * n <= 1 << 37, message: c can have at most 2^37 elements}
   - require: format != mxfp8 || !is_fnuz
     message: mxfp8 has no FNUZ elements
   - require: "!shuffle_b || n % 16 == 0 && k % 64 == 0"
