@@ -37,7 +37,15 @@ BANDWIDTH = (
     "swiglu rows=4096 inter=2880",
     "qk_clip heads=32 kv_heads=32 head_dim=128 cols=4096",
 )
-SUITES = {"topk": TOPK, "bandwidth": BANDWIDTH}
+MATRIX = (
+    "gemm m=8 n=6144 k=4096 format=mxfp4",
+    "gemm m=48 n=10240 k=8192 format=fp8",
+    "gemm m=200 n=4096 k=14336 format=bf16",
+    "gemm m=700 n=5120 k=8192 format=nvfp4",
+    "gemm m=3000 n=6144 k=4096 format=bf16",
+    "qk_max_logit batch=1 seq_q=2048 seq_kv=2048 heads=64 head_dim=192",
+)
+SUITES = {"topk": TOPK, "bandwidth": BANDWIDTH, "matrix": MATRIX}
 
 # The pick is the estimate that was verified. Its last measurement is from the final.
 RESULTS = """

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,11 +103,16 @@ void cli_print_shell_word(FILE *out, const char *word) {
 
 double cli_roofline_share(const kg_template *t, const kg_settings *problem, const kg_device *device,
                           double time_us) {
-    int64_t bytes;
-    if (device->target.gigabytes_per_second == 0 ||
-        kg_expr_eval_or(t->cost_bytes, problem->slots, 0, &bytes) != KGEN_OK)
+    const kg_target *target = &device->target;
+    int64_t bytes, matrix;
+    if (target->gigabytes_per_second == 0 ||
+        kg_expr_eval_or(t->cost_bytes, problem->slots, 0, &bytes) != KGEN_OK ||
+        kg_expr_eval_or(t->cost_matrix, problem->slots, 0, &matrix) != KGEN_OK)
         return 0;
-    return (double)bytes / (device->target.gigabytes_per_second * 1e3) / time_us;
+    double flops_per_us =
+        (double)target->matrix_flops * target->multiprocessors * target->megahertz;
+    double memory_us = (double)bytes / (target->gigabytes_per_second * 1e3);
+    return fmax(memory_us, (double)matrix / flops_per_us) / time_us;
 }
 
 cli_figure cli_figure_of(double value, int decimals, const char *unit) {

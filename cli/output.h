@@ -33,7 +33,7 @@ json_t *cli_settings_json(const kg_template *t, const kg_settings *settings, kg_
 /* JSON's null unless the value is above 0. */
 json_t *cli_json_positive(double value);
 
-/* The least time that the device's memory allows, over `time_us`; 0 if unknown. */
+/* The least time that the device's memory and matrix units allow, over `time_us`; 0 if unknown. */
 double cli_roofline_share(const kg_template *t, const kg_settings *problem, const kg_device *device,
                           double time_us);
 

@@ -127,7 +127,8 @@ const cli_command cli_tune = {
     "Find the fastest right variant for each shape, and store it",
     "TEMPLATE is a built-in's name or a folder; with none, every built-in is tuned. Lists of\n"
     "values give every combination. Missing sizes come from the template's default shapes.\n"
-    "Gain is over the default variant. Roofline is the share of the memory's peak bandwidth.\n\n"
+    "Gain is over the default variant. Roofline is the share of the peak of the memory or of the\n"
+    "matrix units, whichever bounds the problem.\n\n"
     "If --arch names a GPU that is not here, nothing is timed. For about two minutes, variants\n"
     "are compiled for it and ranked by a model. The best is verified on the CPU target, and\n"
     "stored as an estimate.\n\n"

@@ -146,9 +146,10 @@ kgen_status kg_manifest_read_testing(kg_manifest *m) {
     const kg_node *cost = kg_node_get(m->root, "cost"), *shapes = kg_node_get(m->root, "shapes");
     KG_TRY(read_data(m));
     KG_TRY(read_reference(m));
-    KG_TRY(kg_node_expect_keys(cost, "bytes operations"));
+    KG_TRY(kg_node_expect_keys(cost, "bytes operations matrix"));
     KG_TRY(kg_manifest_number(m, cost, "bytes", t->dims.end, &t->cost_bytes));
     KG_TRY(kg_manifest_number(m, cost, "operations", t->dims.end, &t->cost_operations));
+    KG_TRY(kg_manifest_number(m, cost, "matrix", t->dims.end, &t->cost_matrix));
     KG_TRY(kg_node_expect_keys(shapes, "tune check"));
     KG_TRY(read_shapes(t, kg_node_get(shapes, "tune"), &t->tune_shapes));
     return read_shapes(t, kg_node_get(shapes, "check"), &t->check_shapes);

@@ -224,7 +224,7 @@ typedef struct {
     kg_stages stages, generate, reference, check;
     kg_dataset *datasets;
     int dataset_count;
-    const kg_expr *cost_bytes, *cost_operations;
+    const kg_expr *cost_bytes, *cost_operations, *cost_matrix;
     kg_shapes tune_shapes, check_shapes;
 
     kg_source sources[KG_MAX_FILES]; /* the prelude is first */

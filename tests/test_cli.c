@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/output.h"
 #include "tests/support/command.h"
+#include "tests/support/manifests.h"
 #include "tests/support/test_templates.h"
 
 #define ON_SCALE " " SCALE " --arch cpu "
@@ -189,6 +191,21 @@ static void the_example_app_dispatches_with_no_compiler(void **state) {
     assert_contains(exits_with(1, shell("%s 3 99999 49", app)).err, "no database has a binary");
 }
 
+static void the_roofline_is_the_memory_or_the_matrix_units(void **state) {
+    (void)state;
+    kg_template *t = template_in("gemm");
+    kg_device card = {.target = *target_named("sm_90")};
+    card.target.gigabytes_per_second = 2000, card.target.megahertz = 1000;
+    card.target.multiprocessors = 100, card.target.matrix_flops = 1000;
+    kg_settings thin = variant_of(t, "sm_90", "m=1 n=1000 k=1000 format=bf16", "");
+    kg_settings square = variant_of(t, "sm_90", "m=1000 n=1000 k=1000 format=bf16", "");
+    kg_settings narrow = variant_of(t, "sm_90", "m=1000 n=1000 k=1000 format=fp8", "");
+    assert_float_equal(cli_roofline_share(t, &thin, &card, 2), 0.501, 1e-6);
+    assert_float_equal(cli_roofline_share(t, &square, &card, 40), 0.5, 1e-6);
+    assert_float_equal(cli_roofline_share(t, &narrow, &card, 40), 0.25, 1e-6);
+    kg_template_free(t);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_command_has_help),
@@ -199,6 +216,7 @@ int main(void) {
         cmocka_unit_test(check_covers_the_templates_small_shapes),
         cmocka_unit_test(gen_shows_and_saves_a_variant),
         cmocka_unit_test(list_gives_the_order_of_the_c_api),
+        cmocka_unit_test(the_roofline_is_the_memory_or_the_matrix_units),
         cmocka_unit_test(doctor_says_what_is_missing),
         cmocka_unit_test(the_example_app_dispatches_with_no_compiler),
     };

@@ -32,7 +32,8 @@ let:
   hopper_shortest: "k < 4096 ? 64 : has_scales ? 192 : 128"
   hopper_fewest_down: ceil_div(m, hopper_tallest)
   hopper_most_down: >
-    round_up(hopper_fewest_down * ceil_div(n, hopper_tile_n), target.multiprocessors) / ceil_div(n, hopper_tile_n)
+    round_up(hopper_fewest_down * ceil_div(n, hopper_tile_n), target.multiprocessors) / ceil_div(n,
+    hopper_tile_n)
   hopper_tile_m: >
     round_up(ceil_div(m, max(hopper_fewest_down, min(hopper_most_down, m / hopper_shortest))), 16)
   hopper_tile_k: "has_scales ? 128 : (tile_m + tile_n <= 128 ? 2048 : 1024) / element_bits"
@@ -56,7 +57,8 @@ let:
   hopper_stage_bytes: "has_scales ? 128 * tile_m : (tile_m + tile_n) * tile_k * element_bits / 8"
   hopper_round_bytes: "has_scales ? tile_n * (16 * element_bits + (is_mx ? 16 : 32)) : 0"
   hopper_stages: >
-    min(8, (target.max_shared - 256 - (has_scales ? 16384 + 2 * hopper_round_bytes : 32768)) / hopper_stage_bytes)
+    min(8, (target.max_shared - 256 - (has_scales ? 16384 + 2 * hopper_round_bytes : 32768)) /
+    hopper_stage_bytes)
   hopper_spare: target.max_shared - 256 - stages * hopper_stage_bytes
   hopper_depth: "hopper_spare - 32768 >= 4 * hopper_round_bytes ? 4 : 2"
   hopper_room: hopper_spare - depth * hopper_round_bytes
@@ -64,7 +66,8 @@ let:
   hopper_stores_boxes: sizeof(dtype) == 2 && c_is_aligned && split == 1
   hopper_boxes: >
     !hopper_stores_boxes ? 0 :
-    min(hopper_bands * tile_m / hopper_box_rows, hopper_room / (hopper_consumers * 128 * hopper_box_rows))
+    min(hopper_bands * tile_m / hopper_box_rows, hopper_room / (hopper_consumers * 128 *
+    hopper_box_rows))
 
   hopper_cluster: cluster_m * cluster_n
   hopper_down: round_up(ceil_div(m, tile_m), cluster_m)
@@ -74,7 +77,8 @@ let:
   hopper_steps: ceil_div(k, tile_k)
   hopper_rounds: ceil_div(hopper_tiles, hopper_blocks)
   hopper_length: ceil_div(hopper_steps, split) * tile_k
-  hopper_work: "hopper_rounds * hopper_blocks * tile_m * tile_n * hopper_length * (format == fp8 ? 1 : 2)"
+  hopper_work: >
+    hopper_rounds * hopper_blocks * tile_m * tile_n * hopper_length * (format == fp8 ? 1 : 2)
   hopper_stored_bytes: "split > 1 ? partial_bytes : c_bytes"
   hopper_cache_bytes: >
     hopper_stored_bytes + hopper_tiles * hopper_length / 8 *
@@ -90,7 +94,8 @@ constants:
 
 constraints:
   - require: path != hopper || hopper_can
-    message: the hopper path needs sm_90, rows of whole 16 bytes (32 elements with scales), and no FNUZ
+    message: >
+      the hopper path needs sm_90, rows of whole 16 bytes (32 elements with scales), and no FNUZ
   - require: path != hopper || tile_m % 16 == 0
     message: on the hopper path, tile_m is a multiple of 16
   - require: path != hopper || tile_n % 64 == 0
@@ -119,11 +124,15 @@ constraints:
   - prefer: path != hopper || tile_m >= min(m, 64)
   - prefer: path != hopper || 256 * tile_m * tile_n >= min(m * n, 1 << 22)
   - prefer: path != hopper || waves > 8 || tile_n == 64
-  - prefer: path != hopper || stages >= 3 && (stages == 8 || hopper_room < hopper_stage_bytes + 32768)
+  - prefer: >
+      path != hopper || stages >= 3 && (stages == 8 || hopper_room < hopper_stage_bytes + 32768)
   - prefer: path != hopper || tile_k * element_bits <= 2048
   - prefer: path != hopper || split == 1 || hopper_tiles <= target.multiprocessors
-  - prefer: path != hopper || 10 * hopper_tiles >= 7 * min(target.multiprocessors, n / 128 * k / 1024)
-  - prefer: path != hopper || hopper_rounds == 1 || 100 * hopper_tiles >= 75 * hopper_rounds * hopper_blocks
+  - prefer: >
+      path != hopper || 10 * hopper_tiles >= 7 * min(target.multiprocessors, n / 128 * k / 1024)
+  - prefer: >
+      path != hopper || hopper_rounds == 1 || 100 * hopper_tiles >= 75 * hopper_rounds *
+      hopper_blocks
   - prefer: "path != hopper || (m <= 4 * tile_m ? order == 8 : order >= 4 && order <= 16)"
   - prefer: path != hopper || cluster_m == 1 || m > tile_m
 
@@ -147,7 +156,8 @@ stages:
     cluster: hopper_cluster
     occupancy: 1
     overlap: true
-    args: [a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
+    args: [a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k,
+           order, split]
     cost: {bytes: a_bytes + b_bytes + hopper_stored_bytes, cache_bytes: hopper_cache_bytes,
            matrix: hopper_work, instructions: hopper_instructions, waits: 2, barriers: 2}
 
@@ -169,6 +179,7 @@ stages:
     cluster: hopper_cluster
     occupancy: 1
     overlap: true
-    args: [wide_a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n, k, order, split]
+    args: [wide_a_boxes, b_boxes, c_boxes, b, b_scale, a_factor, b_factor, bias, c, partials, m, n,
+           k, order, split]
     cost: {bytes: a_bytes + b_bytes + hopper_stored_bytes, cache_bytes: hopper_cache_bytes,
            matrix: hopper_work, instructions: hopper_instructions, waits: 2, barriers: 2}

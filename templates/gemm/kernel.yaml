@@ -90,6 +90,9 @@ let:
     target.sm == 90 && !is_fnuz && (has_scales ? k % 32 == 0 : rows_are_whole) &&
     max(m, max(n, k)) <= 1 << 28 && m * max(n / 16, k) <= 1 << 36
 
+  has_own_instruction: >
+    target.sm >= 100 || is_mx && target.gfx >= 0x950 ||
+    format == fp8 && (target.sm >= 89 || target.gfx >= 0x942)
   a_bytes: m * (row_bytes + row_scales)
   b_bytes: n * (row_bytes + row_scales)
   c_bytes: m * n * sizeof(dtype)
@@ -126,6 +129,7 @@ stages:
 cost:
   bytes: a_bytes + b_bytes + c_bytes
   operations: 2 * m * n * k
+  matrix: "2 * m * n * k / (has_own_instruction ? 16 / element_bits : 1)"
 
 shapes:
   tune:

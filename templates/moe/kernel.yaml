@@ -191,6 +191,7 @@ stages:
 cost:
   bytes: experts_hit * (fc1_bytes + fc2_bytes) + 2 * x_bytes
   operations: 2 * pairs * hidden * (fc1_n + inter)
+  matrix: 2 * pairs * hidden * (fc1_n + inter)
 
 shapes:
   tune:

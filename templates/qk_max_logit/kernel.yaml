@@ -134,6 +134,7 @@ include: [tiled.yaml, hopper.yaml, testing/part.yaml]
 cost:
   bytes: query_bytes + key_bytes + 4 * heads
   operations: 2 * batch * heads * head_pairs * head_dim
+  matrix: 2 * batch * heads * head_pairs * head_dim
 
 shapes:
   tune:
