@@ -1,4 +1,4 @@
-foreach(name db_writes dispatch model_fit search_lag)
+foreach(name db_writes dispatch model_fit search_lag search_stages)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE kgen_tools)
 endforeach()

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "gen/geometry.h"
+#include "gen/reads.h"
 
 enum {
     LISTING_VISITS = 1 << 19,
@@ -21,12 +23,36 @@ typedef struct {
     int visits_left;
     kg_point *found;
     int found_count, room;
-    const kg_point *near; /* if set, each param starts at this value and moves outward */
-    const kg_expr *goal;  /* if set, one more rule */
+    const kg_point *near;   /* if set, each param starts at this value and moves outward */
+    const kg_expr *goal;    /* if set, one more rule */
+    const kg_listing *part; /* if set, what reads its other params is left out */
 } walk;
 
 static bool is_spent(const walk *w) {
     return w->visits_left <= 0 || w->found_count == w->room;
+}
+
+static bool reads_others(const walk *w, const kg_expr *expr) {
+    return w->part && kg_expr_reads(&(kg_knowledge){w->t, w->variant.slots, w->part->others}, expr);
+}
+
+static bool is_legal(walk *w) {
+    const kg_template *t = w->t;
+    if (!w->part || !w->part->others)
+        return kg_variant_complete(t, w->target, &w->variant) == KGEN_OK;
+    for (int slot = t->params.first; slot < t->params.end; slot++)
+        if (!(w->part->others >> (slot - t->params.first) & 1) &&
+            !reads_others(w, t->variables[slot].when) &&
+            kg_settings_complete(t, (kg_slots){slot, slot + 1}, &w->variant) != KGEN_OK)
+            return false;
+    for (int s = 0; s < t->stages.count; s++) {
+        kg_schedule schedule;
+        if (w->part->stages >> s & 1 &&
+            kg_schedule_stages(t, &(kg_stages){&t->stages.items[s], 1}, w->target, w->variant.slots,
+                               &schedule) != KGEN_OK)
+            return false;
+    }
+    return true;
 }
 
 /* A rule is tried as soon as all that it reads is set, so a failure cuts off a whole branch. */
@@ -34,7 +60,8 @@ static bool is_newly_broken(const walk *w, const kg_expr *rule, int next_slot) {
     int newest = next_slot - 1, oldest = next_slot == w->t->params.first ? -1 : newest;
     int64_t holds;
     return rule->last_slot >= oldest && rule->last_slot <= newest &&
-           (kg_expr_eval(rule, w->variant.slots, &holds) != KGEN_OK || !holds);
+           (kg_expr_eval(rule, w->variant.slots, &holds) != KGEN_OK || !holds) &&
+           !reads_others(w, rule);
 }
 
 static bool new_rules_hold(const walk *w, int next_slot) {
@@ -55,7 +82,7 @@ static void visit(walk *w, int slot) {
     }
     if (slot == t->params.end) {
         w->visits_left--;
-        if (kg_variant_complete(t, w->target, s) == KGEN_OK)
+        if (is_legal(w))
             w->found[w->found_count++] = kg_point_of(t, s);
         return;
     }
@@ -91,15 +118,11 @@ static void visit_near(walk *w, kg_point near, int visits) {
     w->room = room;
 }
 
-static int compare_points(const void *a, const void *b) {
-    return memcmp(a, b, sizeof(kg_point));
-}
-
 static void drop_repeats(kg_space *space) {
-    qsort(space->points, (size_t)space->count, sizeof(kg_point), compare_points);
+    qsort(space->points, (size_t)space->count, sizeof(kg_point), kg_point_compare);
     int kept = 0;
     for (int i = 0; i < space->count; i++)
-        if (kept == 0 || compare_points(&space->points[kept - 1], &space->points[i]) != 0)
+        if (kept == 0 || kg_point_compare(&space->points[kept - 1], &space->points[i]) != 0)
             space->points[kept++] = space->points[i];
     space->count = kept;
 }
@@ -122,8 +145,10 @@ static void sample(walk *w, uint64_t seed) {
     w->found_count = w->found_count > listed ? w->found_count : listed;
 }
 
-static void collect(walk w, uint64_t seed, kg_space *space) {
+/* Gives the visits that it spent, at most. */
+static int collect(walk w, uint64_t seed, kg_space *space) {
     visit(&w, w.t->params.first);
+    int visits = LISTING_VISITS - w.visits_left;
     space->is_whole = !is_spent(&w);
     space->is_preferred = w.preferred_only;
     if (!space->is_whole)
@@ -131,6 +156,7 @@ static void collect(walk w, uint64_t seed, kg_space *space) {
     space->count = w.found_count;
     if (!space->is_whole)
         drop_repeats(space);
+    return visits + (space->is_whole ? 0 : SAMPLING_VISITS);
 }
 
 kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_target *target,
@@ -150,6 +176,23 @@ kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_targe
     if (space->count == 0)
         collect(w, seed, space);
     return KGEN_OK;
+}
+
+void kg_space_list(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                   kg_listing *listing) {
+    kg_settings fixed = *problem;
+    for (int slot = t->params.first; slot < t->params.end; slot++)
+        fixed.given[slot] = !(listing->params >> (slot - t->params.first) & 1);
+    walk w = {t,
+              target,
+              &fixed,
+              fixed,
+              .preferred_only = listing->space.is_preferred,
+              .visits_left = LISTING_VISITS,
+              .found = listing->space.points,
+              .room = KG_SPACE_MAX_POINTS,
+              .part = listing};
+    listing->visits += collect(w, listing->seed, &listing->space);
 }
 
 bool kg_space_mend(const kg_template *t, const kg_target *target, const kg_settings *problem,
@@ -173,22 +216,14 @@ bool kg_space_reach(const kg_template *t, const kg_target *target, const kg_sett
     return w.found_count > 0 && kg_point_variant(t, target, problem, &point, variant) == KGEN_OK;
 }
 
-/* A default that is no value of its param counts as the first. */
-static kg_point defaults_of(const kg_template *t, kg_settings s) {
-    for (int slot = t->params.first; slot < t->params.end; slot++)
-        if (kg_settings_complete(t, (kg_slots){slot, slot + 1}, &s) != KGEN_OK)
-            s.slots[slot] = t->variables[slot].values[0];
-    return kg_point_of(t, &s);
-}
-
 static void add_start(walk *w, const kg_settings *problem) {
     if (w->found_count == KG_SPACE_MAX_STARTS)
         return;
     int before = w->found_count;
     w->problem = problem;
-    visit_near(w, defaults_of(w->t, *problem), REACHING_VISITS);
+    visit_near(w, kg_point_of_defaults(w->t, problem), REACHING_VISITS);
     for (int i = 0; i < before && w->found_count > before; i++)
-        w->found_count -= compare_points(&w->found[i], &w->found[before]) == 0;
+        w->found_count -= kg_point_compare(&w->found[i], &w->found[before]) == 0;
 }
 
 int kg_space_starts(const kg_template *t, const kg_target *target, const kg_settings *problem,
@@ -204,23 +239,4 @@ int kg_space_starts(const kg_template *t, const kg_target *target, const kg_sett
         }
     }
     return w.found_count;
-}
-
-kg_point kg_point_of(const kg_template *t, const kg_settings *variant) {
-    kg_point point = {{0}};
-    for (int slot = t->params.first; slot < t->params.end; slot++)
-        point.choice[slot - t->params.first] =
-            (uint8_t)kg_value_index(&t->variables[slot], variant->slots[slot]);
-    return point;
-}
-
-kgen_status kg_point_variant(const kg_template *t, const kg_target *target,
-                             const kg_settings *problem, const kg_point *point,
-                             kg_settings *variant) {
-    *variant = *problem;
-    for (int slot = t->params.first; slot < t->params.end; slot++) {
-        variant->slots[slot] = t->variables[slot].values[point->choice[slot - t->params.first]];
-        variant->given[slot] = true;
-    }
-    return kg_variant_complete(t, target, variant);
 }

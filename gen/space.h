@@ -1,12 +1,7 @@
 /* The variants of one problem that are worth trying: legal and preferred. */
 #pragma once
 
-#include "gen/settings.h"
-
-/* A variant, as each param's position in its list of values. */
-typedef struct {
-    uint8_t choice[KG_MAX_PARAMS];
-} kg_point;
+#include "gen/point.h"
 
 enum { KG_SPACE_MAX_POINTS = 1 << 14 };
 
@@ -21,6 +16,19 @@ typedef struct {
  * them. Memory and time are bounded however many combinations there are. */
 kgen_status kg_space_build(kg_arena *arena, const kg_template *t, const kg_target *target,
                            const kg_settings *problem, uint64_t seed, kg_space *space);
+
+/* The settings of some params, where others are of no concern. Each set has a bit for each. */
+typedef struct {
+    uint32_t params, others; /* nothing may read one of each; the problem gives the rest */
+    uint32_t stages;         /* those to judge, which read none of the others */
+    uint64_t seed;
+    kg_space space; /* the caller sets is_preferred, and gives room for the most points */
+    int visits;     /* it adds those that it spends */
+} kg_listing;
+
+/* The points are sorted. */
+void kg_space_list(const kg_template *t, const kg_target *target, const kg_settings *problem,
+                   kg_listing *listing);
 
 /* Makes any point one of the space, listed or not. In their order, each param keeps its value if it
  * can, and else takes the nearest that it can. False if a short look finds none. */
@@ -38,9 +46,3 @@ enum { KG_SPACE_MAX_STARTS = 12 };
  * defaults that go with it, mended into the space. Gives their count. */
 int kg_space_starts(const kg_template *t, const kg_target *target, const kg_settings *problem,
                     const kg_space *space, kg_point starts[KG_SPACE_MAX_STARTS]);
-
-kg_point kg_point_of(const kg_template *t, const kg_settings *variant);
-
-kgen_status kg_point_variant(const kg_template *t, const kg_target *target,
-                             const kg_settings *problem, const kg_point *point,
-                             kg_settings *variant);

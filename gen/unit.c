@@ -96,9 +96,13 @@ static kg_macro_kind kind_of(const kg_variable *v) {
     return KG_MACRO_NONZERO;
 }
 
+static bool is_value_named(const writer *w, const char *name) {
+    return is_named(w, upper_name(name, "")) || is_named(w, upper_name(name, "T"));
+}
+
 /* One that the stage does not name is not evaluated, since it may have no value in this variant. */
 static kgen_status add_constant(writer *w, const kg_constant *c) {
-    if (!is_named(w, upper_name(c->name, "")) && !is_named(w, upper_name(c->name, "T")))
+    if (!is_value_named(w, c->name))
         return KGEN_OK;
     int64_t value;
     KG_TRY(kg_expr_eval(c->expr, w->slots, &value));
@@ -210,16 +214,27 @@ static const char *outer_name(kg_arena *arena, const char *entry) {
     return kg_arena_format(arena, "%.*s_kgen", (int)(end - start), start);
 }
 
+static void mark_files(writer *w) {
+    const kg_template *t = w->t;
+    kg_sources_mark(t, 0, w->in_prelude);
+    kg_sources_mark(t, w->stage->source, w->in_stage);
+    for (int i = 0; i < t->source_count; i++) {
+        w->reads_macros[i] = reads_macros(w, i);
+        w->is_ordinary |= w->in_stage[i] && strcmp(t->sources[i].file.name, KG_CUDA_RUNTIME) == 0;
+    }
+}
+
+bool kg_unit_names(const kg_template *t, const kg_stage *stage, const char *name) {
+    writer w = {.t = t, .stage = stage};
+    mark_files(&w);
+    return is_value_named(&w, name);
+}
+
 kgen_status kg_unit_generate(kg_arena *arena, const kg_template *t, const kg_stage *stage,
                              const kg_geometry *geometry, const kg_target *target,
                              const int64_t *slots, kg_unit *unit) {
     writer w = {.arena = arena, .t = t, .slots = slots, .stage = stage};
-    kg_sources_mark(t, 0, w.in_prelude);
-    kg_sources_mark(t, stage->source, w.in_stage);
-    for (int i = 0; i < t->source_count; i++) {
-        w.reads_macros[i] = reads_macros(&w, i);
-        w.is_ordinary |= w.in_stage[i] && strcmp(t->sources[i].file.name, KG_CUDA_RUNTIME) == 0;
-    }
+    mark_files(&w);
     KG_TRY(find_macros(&w));
     const char *symbol;
     KG_KEEP(symbol, w.is_ordinary ? outer_name(arena, stage->entry) : stage->entry);

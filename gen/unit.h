@@ -7,3 +7,6 @@
 kgen_status kg_unit_generate(kg_arena *arena, const kg_template *t, const kg_stage *stage,
                              const kg_geometry *geometry, const kg_target *target,
                              const int64_t *slots, kg_unit *unit);
+
+/* Whether the stage's source gets the value of this param or constant, as a macro. */
+bool kg_unit_names(const kg_template *t, const kg_stage *stage, const char *name);

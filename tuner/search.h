@@ -29,5 +29,6 @@ void kg_search_report(kg_search *search, const kg_point *point, double time);
 /* Whether any pick so far went by the times. */
 bool kg_search_is_guided(const kg_search *search);
 
-/* How many points there are, tried or not; INT32_MAX if too many to list. */
+/* How many points there are, tried or not; INT32_MAX if too many to list. Where stages are tuned
+ * apart, it is the sum of theirs, and a few mixes come on top. */
 int kg_search_size(const kg_search *search);

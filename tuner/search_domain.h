@@ -2,6 +2,7 @@
  * the rows of a replayed file are another. */
 #pragma once
 
+#include "tuner/families.h"
 #include "tuner/search.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     kg_axis axes[KG_MAX_PARAMS];
     int axis_count;
     kg_space listed;                      /* with no repeats */
+    kg_families families;                 /* if there are any, they take the place of the list */
     kg_point starts[KG_SPACE_MAX_STARTS]; /* a timed search tries these first */
     int start_count;
 

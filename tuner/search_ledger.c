@@ -63,6 +63,16 @@ bool kg_ledger_claim(kg_ledger *l, const kg_point *point) {
     return true;
 }
 
+void kg_ledger_reindex(kg_ledger *l) {
+    memset(l->buckets, 0, (l->bucket_mask + (size_t)1) * sizeof *l->buckets);
+    l->claim_count = 0;
+    for (int i = 0; i < l->count; i++) {
+        *bucket_of(l, &l->entries[i].point) = i + 1;
+        if (l->entries[i].is_claimed)
+            l->claims[l->claim_count++] = &l->entries[i];
+    }
+}
+
 kg_entry *kg_ledger_describe(const kg_ledger *l, kg_entry *entry) {
     if (!entry->is_described && l->domain->describe)
         entry->traits = l->domain->describe(l->domain->context, &entry->point);

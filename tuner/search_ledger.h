@@ -32,6 +32,9 @@ kg_entry *kg_ledger_find(const kg_ledger *ledger, const kg_point *point);
 /* False if it was claimed before. */
 bool kg_ledger_claim(kg_ledger *ledger, const kg_point *point);
 
+/* For after the entries' points and claims were changed in place. */
+void kg_ledger_reindex(kg_ledger *ledger);
+
 /* Asks the domain for the entry's traits, once. Gives the entry back. */
 kg_entry *kg_ledger_describe(const kg_ledger *ledger, kg_entry *entry);
 

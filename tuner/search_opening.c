@@ -1,6 +1,7 @@
 #include "tuner/search_opening.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MOST_GUESSED = KG_SPACE_MAX_POINTS,
@@ -27,6 +28,11 @@ kgen_status kg_opening_open(kg_arena *arena, const kg_ledger *ledger, kg_opening
         o->guessed += kg_ledger_describe(ledger, o->ranking[i])->traits.guess > 0;
     qsort(o->ranking, (size_t)described, sizeof(void *), compare_guesses);
     return KGEN_OK;
+}
+
+void kg_opening_recount(kg_opening *o) {
+    o->first_unclaimed = o->claims_counted = 0;
+    memset(o->uses, 0, sizeof o->uses);
 }
 
 const kg_entry *kg_opening_favourite(kg_opening *o) {

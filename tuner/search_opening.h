@@ -14,6 +14,9 @@ typedef struct {
 
 kgen_status kg_opening_open(kg_arena *arena, const kg_ledger *ledger, kg_opening *opening);
 
+/* For after the ledger was reindexed. */
+void kg_opening_recount(kg_opening *opening);
+
 /* These give an unclaimed entry, or NULL when no listed one is left. */
 
 /* Favourites that differ from one another, from an ever wider front. Every third is novel. */

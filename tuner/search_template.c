@@ -1,4 +1,5 @@
 /* A problem's variants as a domain to search, with the cost model's guess of each one's time. */
+#include "base/random.h"
 #include "tuner/model.h"
 #include "tuner/search_domain.h"
 
@@ -43,6 +44,25 @@ static kgen_status read_axis(kg_arena *arena, const kg_variable *param, kg_axis 
     return KGEN_OK;
 }
 
+static kgen_status shuffle(void *random, const kg_family *family, int group, int *order) {
+    kg_random_order(random, order, family->groups[group].count);
+    return KGEN_OK;
+}
+
+/* With no times to tell the stages apart, each point may as well change them all. */
+static kgen_status list_points(kg_arena *arena, const kg_search_request *r, kg_domain *domain) {
+    kg_families families;
+    uint64_t random = r->seed;
+    KG_TRY(kg_families_find(arena, r->t, r->target, r->problem, r->seed, &families));
+    if (families.count == 0)
+        return kg_space_build(arena, r->t, r->target, r->problem, r->seed, &domain->listed);
+    if (!r->is_timed)
+        return kg_families_cover(arena, &families, shuffle, &random, &domain->listed);
+    domain->families = families;
+    domain->listed.is_preferred = families.is_preferred;
+    return KGEN_OK;
+}
+
 kgen_status kg_search_open(kg_arena *arena, const kg_search_request *r, kg_search **out) {
     variants *v;
     KG_NEW(arena, v, 1);
@@ -55,7 +75,7 @@ kgen_status kg_search_open(kg_arena *arena, const kg_search_request *r, kg_searc
                           .context = v};
     for (int p = 0; p < domain->axis_count; p++)
         KG_TRY(read_axis(arena, &r->t->variables[r->t->params.first + p], &domain->axes[p]));
-    KG_TRY(kg_space_build(arena, r->t, r->target, r->problem, r->seed, &domain->listed));
+    KG_TRY(list_points(arena, r, domain));
     domain->start_count =
         kg_space_starts(r->t, r->target, r->problem, &domain->listed, domain->starts);
     return kg_search_open_domain(arena, domain, r, out);
