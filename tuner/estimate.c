@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "gen/space.h"
+#include "tuner/estimate_stages.h"
 #include "tuner/fixture.h"
 #include "tuner/model.h"
 #include "tuner/tune.h"
@@ -40,6 +40,7 @@ typedef struct {
     kg_tally *tally;
     kg_arena arena;
     kg_footprint *footprint;
+    kg_stage_estimates stages;
     ranked *queue; /* the default, if it is legal, then the fastest on paper first */
     int queue_count, planned, fitting;
     bool has_default;
@@ -55,8 +56,8 @@ static int compare_ranked(const void *a, const void *b) {
 static kgen_status rank_on_paper(estimation *e) {
     kg_space space;
     kg_settings variant = *e->problem;
-    KG_TRY(
-        kg_space_build(&e->arena, e->t, e->target, e->problem, e->campaign->config->seed, &space));
+    e->stages = (kg_stage_estimates){e->t, e->target, .problem = e->problem};
+    KG_TRY(kg_stage_estimates_open(&e->arena, &e->stages, e->campaign->config->seed, &space));
     KG_NEW(&e->arena, e->queue, space.count + 1);
     e->has_default = kg_variant_complete(e->t, e->target, &variant) == KGEN_OK;
     if (e->has_default)
@@ -88,6 +89,7 @@ static kgen_status assess(estimation *e, const kg_attempt *compiled) {
     if (attempt->outcome == KG_OUTCOME_OK) {
         KG_TRY(kg_model_time(&kg_fitted_model, e->t, e->target, &attempt->variant, e->footprint,
                              &attempt->time.median_us));
+        KG_TRY(kg_stage_estimates_note(&e->stages, &attempt->variant, e->footprint));
         f->spill_bytes = kg_footprint_spill_bytes(e->footprint);
         e->fitting += f->spill_bytes == 0;
     }
@@ -105,7 +107,7 @@ static kgen_status compile_front(estimation *e) {
         e->queue_count - e->planned > MOST_MISFITS ? e->planned + MOST_MISFITS : e->queue_count;
     int room = c->config->jobs > BATCH ? c->config->jobs : BATCH;
     kg_attempt *batch;
-    KG_NEW(&e->arena, e->finalists, most);
+    KG_NEW(&e->arena, e->finalists, most + 1); /* for join_stages */
     KG_NEW(&e->arena, batch, room);
     for (int done = 0; done < most; done = e->tally->trials) {
         bool has_enough = done >= e->planned && 2 * e->fitting >= e->planned;
@@ -123,6 +125,21 @@ static kgen_status compile_front(estimation *e) {
             KG_TRY(assess(e, &batch[i]));
     }
     return KGEN_OK;
+}
+
+/* Its stages have been compiled already. */
+static kgen_status join_stages(estimation *e) {
+    kg_point point;
+    kg_attempt *joined;
+    if (!kg_stage_estimates_join(&e->stages, &point))
+        return KGEN_OK;
+    for (int i = 0; i < e->tally->trials; i++)
+        if (kg_point_compare(&point, &e->queue[i].point) == 0)
+            return KGEN_OK;
+    KG_NEW(&e->arena, joined, 1);
+    KG_TRY(kg_point_variant(e->t, e->target, e->problem, &point, &joined->variant));
+    KG_TRY(kg_crew_compile(e->campaign->crew, joined, 1));
+    return assess(e, joined);
 }
 
 static double rank_of(const estimation *e, const finalist *f) {
@@ -188,6 +205,7 @@ static kgen_status estimate(estimation *e) {
     KG_NEW(&e->arena, e->footprint, 1);
     KG_TRY(rank_on_paper(e));
     KG_TRY(compile_front(e));
+    KG_TRY(join_stages(e));
     kg_pool_clear(&e->campaign->crew->pool);
     return crown(e);
 }

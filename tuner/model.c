@@ -125,14 +125,23 @@ static double time_stage(const double *c, const kg_target *target, const stage_f
     return fixed_us + overlap(busy_us, memory_us, c[KG_MEMORY_OVERLAP]);
 }
 
+kgen_status kg_model_stage_time(const kg_model *model, const kg_template *t,
+                                const kg_target *target, const kg_settings *variant,
+                                const kg_footprint *footprint, int index, double *microseconds) {
+    stage_facts facts;
+    KG_TRY(read_stage(t, target, variant->slots, footprint, index, &facts));
+    *microseconds = time_stage(model->of, target, &facts);
+    return KGEN_OK;
+}
+
 kgen_status kg_model_time(const kg_model *model, const kg_template *t, const kg_target *target,
                           const kg_settings *variant, const kg_footprint *footprint,
                           double *microseconds) {
     *microseconds = 0;
     for (int i = 0; i < footprint->schedule.count; i++) {
-        stage_facts facts;
-        KG_TRY(read_stage(t, target, variant->slots, footprint, i, &facts));
-        *microseconds += time_stage(model->of, target, &facts);
+        double of_stage;
+        KG_TRY(kg_model_stage_time(model, t, target, variant, footprint, i, &of_stage));
+        *microseconds += of_stage;
     }
     return KGEN_OK;
 }

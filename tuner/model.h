@@ -30,6 +30,11 @@ typedef struct {
 /* From bench/model_fit.c, on an H100. */
 extern const kg_model kg_fitted_model;
 
+/* Of one of the footprint's stages. */
+kgen_status kg_model_stage_time(const kg_model *model, const kg_template *t,
+                                const kg_target *target, const kg_settings *variant,
+                                const kg_footprint *footprint, int index, double *microseconds);
+
 /* Works on paper too, and better once the footprint is compiled. */
 kgen_status kg_model_time(const kg_model *model, const kg_template *t, const kg_target *target,
                           const kg_settings *variant, const kg_footprint *footprint,

@@ -102,6 +102,17 @@ bool kg_search_next(kg_search *s, kg_point *point) {
     return is_picked && kg_search_claim(s, point);
 }
 
+bool kg_search_has_stages(const kg_search *s) {
+    return s->stages != NULL;
+}
+
+bool kg_search_next_mix(kg_search *s, kg_point *point) {
+    if (!s->stages || s->tried->count == s->tried->capacity)
+        return false;
+    kg_stages_update(s->stages);
+    return kg_stages_mix(s->stages, point) && kg_search_claim(s, point);
+}
+
 void kg_search_report(kg_search *s, const kg_point *point, double time) {
     kg_entry *entry = kg_ledger_find(s->tried, point);
     if (!entry || !entry->is_claimed)

@@ -23,6 +23,12 @@ bool kg_search_claim(kg_search *search, const kg_point *point);
 /* Claims the next point. Others may still be waiting for their report. False when none is left. */
 bool kg_search_next(kg_search *search, kg_point *point);
 
+/* Whether stages are tuned apart. Then the last pick should wait for the others' reports. */
+bool kg_search_has_stages(const kg_search *search);
+
+/* Claims a mix of stages' settings that were tried before, if one is worth a trial. */
+bool kg_search_next_mix(kg_search *search, kg_point *point);
+
 /* Of a point that was claimed. INFINITY stands for a failure. */
 void kg_search_report(kg_search *search, const kg_point *point, double time);
 

@@ -40,7 +40,7 @@ typedef struct {
 
     /* Those being compiled, in the order that they were picked; then the spare ones. */
     candidate *pending[MAX_PENDING];
-    int pending_count, window;
+    int pending_count, window, most_picks;
     double start, latency; /* from a pick to its trial, lately */
 } run;
 
@@ -163,8 +163,7 @@ static kgen_status keep_compilers_busy(run *r) {
         int picked = r->logbook.count + r->pending_count;
         bool is_required = r->seeds_taken < r->required_seeds || picked == 0;
         bool has_room = r->pending_count < r->window && pool->unfinished < pool->size;
-        if (picked >= r->campaign->max_trials ||
-            !(is_required || (has_room && has_time_for(r, r->latency))))
+        if (picked >= r->most_picks || !(is_required || (has_room && has_time_for(r, r->latency))))
             return KGEN_OK;
         kg_point point;
         if (r->seeds_taken < r->seed_count)
@@ -189,11 +188,8 @@ static candidate *take_compiled(run *r) {
     return NULL;
 }
 
-static kgen_status run_trials(run *r) {
+static kgen_status try_pending(run *r) {
     kg_crew *crew = r->campaign->crew;
-    r->window = crew->pool.size + crew->pool.size / 2 + 1;
-    KG_TRY(keep_compilers_busy(r));
-    KG_TRY(kg_crew_take_problem(crew, r->problem));
     while (r->pending_count > 0 && (r->pending[0]->is_required || has_time_for(r, 0))) {
         candidate *next = take_compiled(r);
         if (next) {
@@ -206,6 +202,32 @@ static kgen_status run_trials(run *r) {
         }
         KG_TRY(keep_compilers_busy(r));
     }
+    return KGEN_OK;
+}
+
+/* Trials that were picked side by side may each have improved another stage. */
+static kgen_status join_gains(run *r) {
+    kg_point point;
+    r->pending_count = 0;
+    r->most_picks = r->campaign->max_trials;
+    if (r->logbook.count < r->most_picks && kg_search_next_mix(r->search, &point))
+        KG_TRY(submit(r, &point, true));
+    KG_TRY(keep_compilers_busy(r));
+    return try_pending(r);
+}
+
+static kgen_status run_trials(run *r) {
+    kg_crew *crew = r->campaign->crew;
+    bool has_stages = kg_search_has_stages(r->search);
+    r->window = crew->pool.size + crew->pool.size / 2 + 1;
+    r->most_picks =
+        r->campaign->max_trials - (has_stages && r->campaign->max_trials > ALWAYS_TRIED);
+    KG_TRY(keep_compilers_busy(r));
+    KG_TRY(kg_crew_take_problem(crew, r->problem));
+    KG_TRY(try_pending(r));
+    kg_pool_clear(&crew->pool);
+    if (has_stages)
+        KG_TRY(join_gains(r));
     kg_pool_clear(&crew->pool);
     return KGEN_OK;
 }
