@@ -207,6 +207,53 @@ static void a_tensor_can_be_in_place_for_some_problems(void **state) {
     assert_contains(exits_with(0, shell("kgen list %s", t)).out, "inout, but out unless adds");
 }
 
+static void a_scalar_is_fixed_while_it_does_not_apply(void **state) {
+    (void)state;
+    const char *t = template_folder(
+        manifest_with("scalars: {gain: {default: 0.1, when: n > 1}}\n"
+                      "tensors: {y: {dtype: f32, shape: 1, role: out}}\n"
+                      "stages: [{entry: run, grid: 1, block: 1, args: [y, gain]}]\n"),
+        "KGEN_KERNEL run(float *y, float gain) { *y = gain; }\n");
+    const char *refusal = "gain=7 is not allowed; gain must be 0.1 unless n > 1";
+    kgen_store *store;
+    kgen_kernel *kernel;
+    kgen_plan *plan;
+    float y = 0;
+    assert_ok(kgen_store_open(&store));
+    assert_ok(kgen_kernel_open(store, t, NULL, "cpu", &kernel));
+    for (int64_t n = 1; n <= 2; n++) {
+        kgen_call call = {(void *[]){&y}, 1, (double[]){0.1F}, .scalar_count = 1};
+        assert_ok(kgen_plan_open(kernel, &n, 1, &plan));
+        assert_ok(kgen_launch(plan, &call));
+        call.scalars = (double[]){7};
+        assert_fails(kgen_launch(plan, &call), n > 1 ? KGEN_OK : KGEN_ERROR_INVALID,
+                     n > 1 ? "" : refusal);
+        assert_true(y == (n > 1 ? 7 : 0.1F));
+        kgen_plan_close(plan);
+    }
+    kgen_kernel_close(kernel);
+    kgen_store_close(store);
+    assert_contains(exits_with(2, shell("kgen gen %s n=1 gain=7 --arch cpu", t)).err, refusal);
+    assert_contains(exits_with(0, shell("kgen list %s", t)).out, "0.1, and fixed unless n > 1");
+}
+
+static void a_tensors_rank_can_follow_the_problem(void **state) {
+    (void)state;
+    kg_template *t =
+        template_with("tensors: {y: {dtype: f32, shape: [3, 5], rank: n, role: out}}\n", "");
+    kg_settings problem;
+    kg_layout layout;
+    for (int n = 1; n <= 2; n++) {
+        assert_ok(kg_problem_parse(t, target_named("cpu"), text_of("n=%d", n), &problem));
+        assert_ok(kg_tensor_layout(&t->tensors[0], problem.slots, &layout));
+        assert_int_equal(layout.rank, n);
+        assert_int_equal(layout.count, n == 1 ? 3 : 15);
+    }
+    assert_fails(kg_problem_parse(t, target_named("cpu"), "n=3", &problem), KGEN_ERROR_INVALID,
+                 "its rank is 3, outside 1 to 2");
+    kg_template_free(t);
+}
+
 static void list_shows_the_rules(void **state) {
     (void)state;
     const char *text = exits_with(0, shell("kgen list %s", folder())).out;
@@ -228,6 +275,8 @@ int main(void) {
         cmocka_unit_test(default_shapes_that_do_not_suit_the_given_values_are_skipped),
         cmocka_unit_test(a_default_can_follow_the_problem),
         cmocka_unit_test(a_tensor_can_be_in_place_for_some_problems),
+        cmocka_unit_test(a_scalar_is_fixed_while_it_does_not_apply),
+        cmocka_unit_test(a_tensors_rank_can_follow_the_problem),
         cmocka_unit_test(list_shows_the_rules),
     };
     return run_test_group(tests);

@@ -82,6 +82,10 @@ static void faults_of_variables(void **state) {
         {"scalars:\n  e: {above: 1, below: 1.0000001}", 2, "leave it no value"},
         {"scalars:\n  e: {above: inf, max: inf}", 2, "leave it no value"},
         {"scalars:\n  e: {min: 0, above: 0}", 2, "'min' or 'above', not both"},
+        {"scalars:\n  e: {when: n > 1}", 2, "so it needs a default"},
+        {"tensors: {y: {dtype: f32, shape: [n, n], rank: n, role: out}}\n"
+         "tensor_maps: {view: {of: y, box: [4, 4]}}",
+         2, "the rank of 'y' varies"},
         {"scalars:\n  e: {max: 1e300}", 2, "range of a float"},
         {"let:\n  a: b\n  b: 1", 2, "unknown name 'b'"},
         {"constants:\n  a: seed", 2, "depends on 'seed'"},

@@ -27,7 +27,7 @@ __device__ inline float root_mean_square(int count, Term term) {
     return float(sqrt(sum / count));
 }
 
-KGEN_KERNEL moe_check(const DTYPE_T *y, const DTYPE_T *expected, int tokens, int hidden,
+KGEN_KERNEL moe_check(const DTYPE_T *y, const DTYPE_T *expected, int tokens, int hidden, int inter,
                       float alpha, int data, Faults *faults) {
     // A row can be small by cancelling, and its errors are then those of an ordinary one.
     constexpr int samples = 509;
@@ -35,6 +35,9 @@ KGEN_KERNEL moe_check(const DTYPE_T *y, const DTYPE_T *expected, int tokens, int
         samples, [&](int i) { return to_float(expected[i64(tokens) * hidden * i / samples]); });
     // With a negative alpha, a large gate magnifies its own error.
     float unit = rounding * (1 + 4 * fmaxf(-alpha, 0));
+    // Over few terms, errors do not even out, and those of terms that cancel stand out.
+    bool is_sparse = data == DATA_SPARSE;
+    float slack = 1 + (is_sparse ? 12.0f : 56.0f) / float(min(hidden, inter));
 
     for (i64 token = blockIdx.x; token < tokens; token += gridDim.x) {
         auto wanted = [&](int i) { return to_float(expected[token * hidden + i]); };
@@ -42,14 +45,13 @@ KGEN_KERNEL moe_check(const DTYPE_T *y, const DTYPE_T *expected, int tokens, int
         float size = fmaxf(root_mean_square(hidden, wanted), ordinary);
         for (int i = threadIdx.x; i < hidden; i += KGEN_THREADS) {
             float got = to_float(y[token * hidden + i]), magnitude = fabsf(wanted(i));
-            float allowed =
-                unit * (data == DATA_SPARSE ? 10 * magnitude : 8 * size + 3 * magnitude);
+            float allowed = unit * (is_sparse ? 10 * magnitude : 12 * slack * size + 3 * magnitude);
             bool is_right = magnitude < infinity() ? fabsf(error(i)) <= allowed + least
                                                    : !(fabsf(got) < infinity());
             expect(faults, is_right, "an element of y is too far from the reference",
                    token * hidden + i);
         }
-        float allowed = unit * size * (2 + 8 * rsqrtf(float(hidden)));
+        float allowed = unit * 2.6f * slack * size;
         bool is_close = root_mean_square(hidden, error) <= allowed + least;
         if (threadIdx.x == 0)
             expect(faults, is_close, "a row of y is too far from the reference", token * hidden);

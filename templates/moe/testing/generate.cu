@@ -51,17 +51,16 @@ struct Maker {
     bool is_sparse;
 
     // A sparse row has one weight in every `period` columns, and the rows cover all the columns.
-    __device__ u32 period() const { return u32(min(all.n / 2, all.k)); }
-
-    __device__ float weight_size() const {
-        return is_sparse ? gain * float(period()) / float(all.k) : gain * rsqrtf(float(all.k));
-    }
+    u32 period = u32(min(all.n / 2, all.k));
+    float size = gain * (is_sparse ? float(period) / float(all.k) : rsqrtf(float(all.k)));
 
     // Within a factor of three of each other.
     __device__ Scale scale(i64 index) const {
-        float code_size = is_fp8 ? 100 : is_sparse ? 0.5f * largest_code : 0.35f * largest_code;
-        return from_float<Scale>((0.5f + draws.stream(1).uniform(index)) * weight_size() /
-                                 code_size);
+        float code_size = is_fp8 ? 100
+                                 : largest_code * (is_sparse         ? 0.5f
+                                                   : all.zero_points ? 0.17f
+                                                                     : 0.29f);
+        return from_float<Scale>((0.5f + draws.stream(1).uniform(index)) * size / code_size);
     }
 
     // Sparse data leaves room for a code on either side.
@@ -70,47 +69,51 @@ struct Maker {
         return least + draws.stream(2).below(largest_code + 1 - 2 * least, index);
     }
 
-    // `sign` is 0 for a sparse row's zeros.
-    __device__ u32 code(i64 i, u32 zero_point, int sign) const {
-        if (is_fp8) {
-            u32 magnitude = is_sparse ? 0x68 + draws.below(8, i) : draws.below(0x7f, i);
-            return sign == 0 ? 0 : magnitude | (sign < 0 ? 0x80 : 0);
+    // `draw` has 16 bits. `sign` matters for sparse data alone, and is 0 for its zeros.
+    __device__ u32 code(u32 draw, u32 zero_point, int sign) const {
+        if (is_sparse && is_fp8)
+            return sign == 0 ? 0 : 0x68 + draw % 8 + (sign < 0 ? 0x80 : 0);
+        if (is_sparse)
+            return sign == 0 ? zero_point : sign > 0 ? largest_code : 0;
+        if (is_fp8)
+            return (draw >> 8) % E4M3::nan | (draw & 0x80);
+        // Evenly about the zero point: a row's mean would drown the rest of it.
+        u32 reach = min(zero_point, largest_code - zero_point);
+        return zero_point - reach + (draw * (2 * reach + 1) >> 16);
+    }
+
+    __device__ void put(u8 *bytes, int c, u32 draw, u32 zero_point, int sign) const {
+        bytes[c / per_byte] |= code(draw, zero_point, sign) << c % per_byte * bits;
+    }
+
+    // The difference of two bytes is bell enough, and there are billions to make.
+    __device__ void put(Element *items, int c, u32 draw, u32, int sign) const {
+        float value = is_sparse ? float(sign) * (0.5f + float(draw) * 0x1p-16f)
+                                : (float(draw) * 0x1p-8f - float(draw & 255)) * (1 / 104.5f);
+        items[c] = from_float<Element>(value * size);
+    }
+
+    __device__ void make_row(i64 expert, u32 row, int sparse_sign) const {
+        u32 offset = u32(row / 2 + row % 2 * (all.n / 2) + 3 * expert) % period;
+        for (u32 column = 8 * threadIdx.x; column < all.k; column += 8 * KGEN_THREADS) {
+            u32 zero = all.zero_points ? zero_point(all.zero_point_index(expert, row, column))
+                                       : 1 << (bits - 1);
+            u32 place = (offset + period - column % period) % period;
+            Eight &to = all.eight(expert, row, column), eight = {};
+#pragma unroll
+            for (u32 c = 0; c < 8; c++) {
+                u64 four = random_bits(draws.seed, 2 * (&to - all.weights) + c / 4);
+                put(eight.items, c, u16(four >> c % 4 * 16), zero, c == place ? sparse_sign : 0);
+            }
+            to = eight;
         }
-        if (!is_sparse)
-            return draws.below(largest_code + 1, i);
-        return sign == 0 ? zero_point : sign > 0 ? largest_code : 0;
-    }
-
-    __device__ void put(Element *items, int c, i64 i, u32, int sign) const {
-        float size = is_sparse ? 0.5f + draws.uniform(i) : fabsf(draws.normal(i));
-        items[c] = from_float<Element>(float(sign) * size * weight_size());
-    }
-
-    __device__ void put(u8 *bytes, int c, i64 i, u32 zero_point, int sign) const {
-        bytes[c / per_byte] |= code(i, zero_point, sign) << c % per_byte * bits;
     }
 
     // sparse_sign(row) is that of a sparse row's weights.
     template <typename Sign>
     __device__ void make(int experts, Element *bias, Sign sparse_sign) const {
-        for (i64 line = blockIdx.x; line < experts * all.n; line += gridDim.x) {
-            i64 expert = line / all.n, row = line % all.n;
-            u32 offset = u32((row / 2 + row % 2 * (all.n / 2) + 3 * expert) % period());
-            for (u32 column = 8 * threadIdx.x; column < all.k; column += 8 * KGEN_THREADS) {
-                u32 zero = all.zero_points ? zero_point(all.zero_point_index(expert, row, column))
-                                           : 1 << (bits - 1);
-                Eight eight = {};
-#pragma unroll
-                for (int c = 0; c < 8; c++) {
-                    i64 i = line * all.k + column + c;
-                    int sign = !is_sparse                          ? 1 - 2 * int(draws.below(2, ~i))
-                               : (column + c) % period() == offset ? sparse_sign(row)
-                                                                   : 0;
-                    put(eight.items, c, i, zero, sign);
-                }
-                all.eight(expert, row, column) = eight;
-            }
-        }
+        for (i64 line = blockIdx.x; line < experts * all.n; line += gridDim.x)
+            make_row(line / all.n, u32(line % all.n), sparse_sign(line % all.n));
         for_each_in_grid(all.scales ? all.scale_index(experts, 0, 0) : 0,
                          [&](i64 i) { all.scales[i] = scale(i); });
         for_each_in_grid(all.zero_points ? all.zero_point_index(experts, 0, 0) / per_byte : 0,

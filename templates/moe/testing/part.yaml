@@ -47,4 +47,4 @@ reference:
        args: [plain_sums, plain_weights, y, tokens, hidden, top_k]}
   check:
     - {entry: moe_check, source: testing/check.cu, grid: "min(tokens, test_grid)",
-       block: test_block, args: [y, expected.y, tokens, hidden, alpha, data, faults]}
+       block: test_block, args: [y, expected.y, tokens, hidden, inter, alpha, data, faults]}
