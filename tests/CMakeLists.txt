@@ -30,6 +30,9 @@ foreach(source ${test_sources})
         TIMEOUT 600)
     # The host sanitizers do not see inside kernels, so a sanitized run can leave these out.
     if(name MATCHES "^test_kernel_")
-        set_tests_properties(${name} PROPERTIES LABELS kernel)
+        set_tests_properties(${name} PROPERTIES LABELS kernel COST 1)
     endif()
 endforeach()
+
+# The longest start first, so that no core is left idle at the end.
+set_tests_properties(test_kernel_targets test_kernel_builtins PROPERTIES COST 2)

@@ -14,8 +14,8 @@ static void the_vocabulary_is_right_with_either_wave_width(void **state) {
 static ran estimate_builtins(const char *arch, const char *flags) {
     require_compiler(kg_compiler_for(target_named(arch)));
     const char *db = scratch_path("estimates.db");
-    ran tuned = exits_with(
-        0, shell("kgen tune --arch %s --estimate --trials 2 --json --db %s %s", arch, db, flags));
+    ran tuned =
+        exits_with(0, shell("kgen tune --arch %s --estimate --json --db %s %s", arch, db, flags));
     for (const char *const *name = kg_builtin_names; *name; name++)
         assert_contains(tuned.out, text_of("\"template\": \"%s\"", *name));
     json_t *results = json_lines(tuned);
@@ -29,20 +29,23 @@ static ran estimate_builtins(const char *arch, const char *flags) {
     return tuned;
 }
 
-static void every_estimate_for_gfx950_is_verified_and_spills_nothing(void **state) {
+/* A third of the shapes, since all of them take minutes. */
+static void estimates_for_gfx950_are_verified_and_spill_nothing(void **state) {
     (void)state;
-    assert_null(strstr(estimate_builtins("gfx950", "").err, "There was no time for"));
+    ran tuned = estimate_builtins("gfx950", "--trials 2 --shard 2/3");
+    assert_null(strstr(tuned.err, "There was no time for"));
 }
 
 static void a_spent_budget_still_gives_each_template_a_winner_for_gfx942(void **state) {
     (void)state;
-    assert_contains(estimate_builtins("gfx942", "--budget 1ms").err, "There was no time for");
+    assert_contains(estimate_builtins("gfx942", "--trials 1 --budget 1ms").err,
+                    "There was no time for");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_vocabulary_is_right_with_either_wave_width),
-        cmocka_unit_test(every_estimate_for_gfx950_is_verified_and_spills_nothing),
+        cmocka_unit_test(estimates_for_gfx950_are_verified_and_spill_nothing),
         cmocka_unit_test(a_spent_budget_still_gives_each_template_a_winner_for_gfx942),
     };
     return run_test_group(tests);

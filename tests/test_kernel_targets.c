@@ -107,10 +107,10 @@ static void every_stage_compiles_with_nvrtc(void **state) {
     compile_every_stage(&kg_nvrtc, (const char *const[]){"sm_80", "sm_90", "sm_100", NULL}, true);
 }
 
+/* gfx942 is left to hipRTC, and to the estimates of test_kernel_builtins. */
 static void every_stage_for_amd_compiles_with_clang(void **state) {
     (void)state;
-    compile_every_stage(&kg_clang_amd, (const char *const[]){"gfx950", "gfx942", "gfx90a", NULL},
-                        false);
+    compile_every_stage(&kg_clang_amd, (const char *const[]){"gfx950", "gfx90a", NULL}, false);
 }
 
 static void every_stage_for_amd_compiles_with_hiprtc(void **state) {

@@ -37,8 +37,9 @@ struct Weights {
 
     // Zero points are packed along a row's blocks, or with no blocks along the rows.
     __device__ u64 zero_point_offset(u32 row, u32 block) const {
-        u32 width = (blocks() + codes_in_byte - 1) / codes_in_byte;
-        return block_size ? u64(row) * width + block / codes_in_byte : row / codes_in_byte;
+        if (!block_size)
+            return row / codes_in_byte;
+        return u64(row) * ((blocks() + codes_in_byte - 1) / codes_in_byte) + block / codes_in_byte;
     }
 
     __device__ static u32 zero_point_shift(u32 row, u32 block) {

@@ -29,6 +29,8 @@ template <typename T, typename Value>
 T atomicMax(T *address, Value value);
 template <typename T, typename Value>
 T atomicMin(T *address, Value value);
+template <typename T, typename Value>
+T atomicOr(T *address, Value value);
 
 int __popc(unsigned bits);
 int __popcll(unsigned long long bits);
@@ -45,6 +47,8 @@ void __threadfence();
 
 float __fadd_rn(float a, float b);
 float __fdividef(float a, float b);
+float expf(float x);
+float exp2f(float x);
 float fabsf(float x);
 float fmaf(float a, float b, float c);
 float fminf(float a, float b);

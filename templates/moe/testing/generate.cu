@@ -114,15 +114,17 @@ struct Maker {
     __device__ void make(int experts, Element *bias, Sign sparse_sign) const {
         for (i64 line = blockIdx.x; line < experts * all.n; line += gridDim.x)
             make_row(line / all.n, u32(line % all.n), sparse_sign(line % all.n));
-        for_each_in_grid(all.scales ? all.scale_index(experts, 0, 0) : 0,
-                         [&](i64 i) { all.scales[i] = scale(i); });
-        for_each_in_grid(all.zero_points ? all.zero_point_index(experts, 0, 0) / per_byte : 0,
-                         [&](i64 i) {
-                             u32 byte = 0;
-                             for (int c = 0; c < per_byte; c++)
-                                 byte |= zero_point(i * per_byte + c) << c * bits;
-                             all.zero_points[i] = u8(byte);
-                         });
+        if (all.scales)
+            for_each_in_grid(all.scale_index(experts, 0, 0),
+                             [&](i64 i) { all.scales[i] = scale(i); });
+        if (!all.zero_points)
+            return;
+        for_each_in_grid(all.zero_point_index(experts, 0, 0) / per_byte, [&](i64 i) {
+            u32 byte = 0;
+            for (int c = 0; c < per_byte; c++)
+                byte |= zero_point(i * per_byte + c) << c * bits;
+            all.zero_points[i] = u8(byte);
+        });
         for_each_in_grid(bias ? experts * all.n : 0, [&](i64 i) {
             bias[i] = from_float<Element>(0.5f * gain * draws.stream(3).normal(i));
         });
