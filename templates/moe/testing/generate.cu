@@ -117,14 +117,13 @@ struct Maker {
         if (all.scales)
             for_each_in_grid(all.scale_index(experts, 0, 0),
                              [&](i64 i) { all.scales[i] = scale(i); });
-        if (!all.zero_points)
-            return;
-        for_each_in_grid(all.zero_point_index(experts, 0, 0) / per_byte, [&](i64 i) {
-            u32 byte = 0;
-            for (int c = 0; c < per_byte; c++)
-                byte |= zero_point(i * per_byte + c) << c * bits;
-            all.zero_points[i] = u8(byte);
-        });
+        if (all.zero_points)
+            for_each_in_grid(all.zero_point_index(experts, 0, 0) / per_byte, [&](i64 i) {
+                u32 byte = 0;
+                for (int c = 0; c < per_byte; c++)
+                    byte |= zero_point(i * per_byte + c) << c * bits;
+                all.zero_points[i] = u8(byte);
+            });
         for_each_in_grid(bias ? experts * all.n : 0, [&](i64 i) {
             bias[i] = from_float<Element>(0.5f * gain * draws.stream(3).normal(i));
         });
