@@ -57,7 +57,7 @@ __device__ inline bool is_close(double got, double wanted, double bias, double s
     got = bounded(got);
     wanted = bounded(wanted);
     double size = spread + magnitude(wanted - bias);
-    return spread - spread == 0 &&
+    return spread < infinity() &&
            magnitude(got - wanted) <= allowed_share(k) * size + step * magnitude(wanted) + least;
 }
 
