@@ -1,5 +1,6 @@
 let:
-  hopper_suits: target.sm == 90 && batch * row_bytes <= (1 << 39) / max(seq_q * heads, seq_kv * kv_heads)
+  hopper_suits: >
+    target.sm == 90 && batch * row_bytes <= (1 << 39) / max(seq_q * heads, seq_kv * kv_heads)
   hopper_slabs: ceil_div(head_dim, 64)
   hopper_rows: round_up(queries * pack, 64)
   hopper_is_small: batch * heads * head_pairs < 256 * 128 * target.multiprocessors
@@ -9,7 +10,8 @@ let:
   hopper_bands: 1 + (tile_m == 256)
 
   hopper_consumers: max(1, tile_m / (64 * bands))
-  hopper_registers: "hopper_consumers < 3 ? 232 : hopper_consumers == 4 ? 96 : tile_n > 192 ? 128 : 160"
+  hopper_registers: >
+    hopper_consumers < 3 ? 232 : hopper_consumers == 4 ? 96 : tile_n > 192 ? 128 : 160
   hopper_registers_without_queries: 32 + bands * tile_n / 2
   hopper_registers_with_queries: hopper_registers_without_queries + bands * padded_dim / 4
 
@@ -42,7 +44,8 @@ constraints:
 
 tensor_maps:
   q_tiles: {of: q, swizzle: 128, l2_fetch: 256,
-            box: ["layout == bshd ? 1 : tile_queries", "layout == bshd ? tile_queries : 1", pack, 64]}
+            box: ["layout == bshd ? 1 : tile_queries", "layout == bshd ? tile_queries : 1",
+                  pack, 64]}
   k_tiles: {of: k, swizzle: 128, l2_fetch: 256,
             box: ["layout == bshd ? 1 : tile_n", "layout == bshd ? tile_n : 1", 1, 64]}
 

@@ -19,8 +19,10 @@ scalars:
   scale: {default: {base: head_dim, power: -0.5}, above: 0}
 
 tensors:
-  q: {dtype: dtype, shape: ["layout == bshd ? batch : seq_q", "layout == bshd ? seq_q : batch", heads, head_dim], align: 16}
-  k: {dtype: dtype, shape: ["layout == bshd ? batch : seq_kv", "layout == bshd ? seq_kv : batch", kv_heads, head_dim], align: 16}
+  q: {dtype: dtype, shape: ["layout == bshd ? batch : seq_q", "layout == bshd ? seq_q : batch",
+      heads, head_dim], align: 16}
+  k: {dtype: dtype, shape: ["layout == bshd ? batch : seq_kv", "layout == bshd ? seq_kv : batch",
+      kv_heads, head_dim], align: 16}
   max_logit: {dtype: f32, shape: [heads], role: inout, read_when: accumulate}
 
 # Each path's part gives the defaults, and says which values it takes.
@@ -102,7 +104,8 @@ let:
 
   tile_queries: max(1, tile_m / pack)
   stretches: batch * kv_heads * ceil_div(group, pack) * ceil_div(queries, tile_queries)
-  stretch_keys: "min(keys, mean_keys + (mask == none ? 0 : min(queries, tile_queries) / 2 + tile_n / 2))"
+  stretch_keys: >
+    min(keys, mean_keys + (mask == none ? 0 : min(queries, tile_queries) / 2 + tile_n / 2))
   tiles: stretches * ceil_div(stretch_keys, tile_n)
   keys_are_reread: stretches > batch * kv_heads
   usual_rounds: "keys_are_reread ? min(64, next_pow2(ceil_div(key_bytes, 16 << 20))) : 1"
@@ -140,9 +143,11 @@ shapes:
   tune:
     - batch=1 seq_q=4096 seq_kv=4096 heads=32 kv_heads=8 head_dim=128 # Llama 3 8B
     - batch=1 seq_q=4096 seq_kv=4096 heads=64 head_dim=192 layout=sbhd accumulate=1 # Kimi K2
-    - batch=1 seq_q=8192 seq_kv=8192 heads=64 kv_heads=8 head_dim=128 layout=sbhd accumulate=1 # Llama 3 70B
+    # Llama 3 70B
+    - batch=1 seq_q=8192 seq_kv=8192 heads=64 kv_heads=8 head_dim=128 layout=sbhd accumulate=1
     - batch=1 seq_q=4096 seq_kv=4096 heads=16 kv_heads=1 head_dim=576 # absorbed MLA
   check:
-    - batch=2 seq_q=150 seq_kv=290 heads=8 kv_heads=2 head_dim=72 mask=causal_bottom_right accumulate=1
+    - batch=2 seq_q=150 seq_kv=290 heads=8 kv_heads=2 head_dim=72 mask=causal_bottom_right
+      accumulate=1
     - batch=1 seq_q=275 seq_kv=261 heads=4 head_dim=24 dtype=f16
     - batch=3 seq_q=1 seq_kv=141 heads=14 kv_heads=2 head_dim=200 mask=none layout=sbhd

@@ -20,13 +20,15 @@ data:
   special: {fill: {q: {uniform: [-1, -0.25]}, k: {uniform: [0.25, 1]}}}
 
 generate:
-  - {entry: qk_max_logit_generate, source: testing/generate.cu, grid: test_blocks, block: test_block,
+  - {entry: qk_max_logit_generate, source: testing/generate.cu,
+     grid: test_blocks, block: test_block,
      args: [q, k, max_logit, {i64: batch}, {i64: seq_q}, {i64: seq_kv}, {i64: heads},
             {i64: kv_heads}, head_dim, scale, data, {i64: seed}]}
 
 reference:
   stages:
-    - {entry: qk_max_logit_of_rows, source: testing/reference.cu, grid: test_blocks, block: test_block,
+    - {entry: qk_max_logit_of_rows, source: testing/reference.cu,
+       grid: test_blocks, block: test_block,
        args: [q, k, row_maxima, {i64: batch}, {i64: seq_q}, {i64: seq_kv}, {i64: heads},
               {i64: kv_heads}, head_dim, scale]}
     - {entry: qk_max_logit_of_heads, source: testing/reference.cu, grid: 1, block: test_block,
