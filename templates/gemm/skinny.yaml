@@ -44,13 +44,17 @@ let:
     skinny_copies && tile_n <= 32 && tile_m <= 16 && target.sm >= 90 && skinny_chunks == 1 ? 3 : 2
   skinny_split: 1
   skinny_order: 1
-  skinny_occupancy: "skinny_copies && tile_m <= 16 && waves == 8 && is_4_bit ? 2 : 0"
   skinny_uses_partials: split > 1 && !cluster_k
 
   skinny_wave_n: "tile_n <= 48 ? tile_n : tile_m > 32 ? 32 : 64"
   skinny_teams: tile_n / skinny_wave_n
   skinny_turns: waves / skinny_teams
   skinny_depth: tile_k / skinny_unit
+  # Room for the next kernel's block, so that it can prefetch.
+  skinny_occupancy: >
+    target.sm >= 90 && skinny_copies && is_4_bit && tile_m <= 16 && waves == 8 &&
+    17 * stages * skinny_depth * (tile_n + tile_m + 2) * skinny_row_bytes <= target.max_shared
+    ? 2 : 0
   skinny_slices: skinny_depth * (skinny_wave_n + tile_m) / skinny_lines
   skinny_registers: >
     32 + tile_m * skinny_wave_n / target.wave +
@@ -122,6 +126,9 @@ constraints:
   - prefer: >
       path != skinny ||
       split <= 4 && split != 3 && (split == 1 || skinny_blocks <= 2 * target.multiprocessors)
+  - require: >
+      path != skinny || occupancy <= max(1, (target.max_shared + 1024) / (skinny_shared + 1024))
+    message: shared memory does not hold that many blocks
   - prefer: path != skinny || occupancy == 0 || occupancy * waves == 16 || occupancy * waves == 32
   - prefer: path != skinny || copier != block || !is_4_bit
   - prefer: path != skinny || copier != wave || is_4_bit || !skinny_copies
