@@ -94,6 +94,16 @@ class InPairs {
     }
 };
 
+// Of numbers whose NaNs have nothing in their low halves, which spares software the test for them.
+__device__ inline u32 rounded_pair(float low, float high) {
+#if KGEN_WAVE == 32 || defined(__gfx950__)
+    return bf16_pair(low, high);
+#else
+    auto carried = [](u32 bits) { return bits + 0x7fff + (bits >> 16 & 1); };
+    return high_halves(carried(bit_cast<u32>(low)), carried(bit_cast<u32>(high)));
+#endif
+}
+
 // For bf16, where a code does not fit its mantissa or the target has no arithmetic on it. The power
 // of two is small enough for its product with the scale to be exact.
 template <int bits>
@@ -132,8 +142,8 @@ class InFloats {
         Vector<u32, count> pairs;
 #pragma unroll
         for (int i = 0; i < count; i++)
-            pairs.items[i] = bf16_pair(fmaf(raised(word, i, 0), scale, offset * scale),
-                                       fmaf(raised(word, i, 1), scale, offset * scale));
+            pairs.items[i] = rounded_pair(fmaf(raised(word, i, 0), scale, offset * scale),
+                                          fmaf(raised(word, i, 1), scale, offset * scale));
         return pairs;
     }
 };

@@ -9,15 +9,16 @@ namespace moe {
 
 constexpr int codes_in_word = 32 / code_bits;
 
-// A byte of zero points, where the caller gives none.
-constexpr u32 usual_zero_points = code_bits == 2 ? 0xaa : code_bits == 4 ? 0x88 : 0x80;
-
 // A block's scale and zero point as they were loaded, so that nothing waits for them until then.
 struct BlockBits {
     Scale scale;
     u32 zero_points, shift;
+    bool is_usual; // the caller gave no zero points
 
-    __device__ u32 zero_point() const { return zero_points >> shift & ~0u >> (32 - code_bits); }
+    __device__ u32 zero_point() const {
+        constexpr u32 largest = ~0u >> (32 - code_bits);
+        return is_usual ? largest / 2 + 1 : zero_points >> shift & largest;
+    }
 };
 
 // A matrix of n rows by k columns. Made from either product's tensors, it is expert 0's.
@@ -64,11 +65,12 @@ struct Weights {
     }
 
     __device__ __forceinline__ BlockBits load_block(u32 row, u32 block) const {
-        BlockBits bits = {{}, usual_zero_points, zero_point_shift(row, block)};
+        BlockBits bits = {{}, 0, zero_point_shift(row, block), !zero_points};
         if constexpr (!is_float)
             bits.scale = *scale_address(row, block);
-        if (is_integer && zero_points)
-            bits.zero_points = zero_points[zero_point_offset(row, block)];
+        // With none, any byte does: a load behind a branch would be waited for at once.
+        if constexpr (is_integer)
+            bits.zero_points = *(zero_points ? zero_points + zero_point_offset(row, block) : codes);
         return bits;
     }
 };
