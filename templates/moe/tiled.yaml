@@ -16,7 +16,8 @@ let:
   tiled_fc1_tile_n: "tiled_is_large && fc1_n >= 2048 && tiled_copies_weights ? 256 : 128"
   tiled_fc1_tile_k: "((tile_m + fc1_tile_n) * 256 <= target.max_shared ? 128 : 64) / tiled_width"
   tiled_fc1_area: tile_m * fc1_tile_n
-  tiled_fc1_waves: "tiled_fc1_area > (tiled_copies_weights ? 16384 : 8192) ? 8 : min(4, tiled_fc1_area / 1024)"
+  tiled_fc1_waves: >
+    tiled_fc1_area > (tiled_copies_weights ? 16384 : 8192) ? 8 : min(4, tiled_fc1_area / 1024)
   tiled_fc1_line: fc1_tile_k * tiled_width
   tiled_fc1_stage: (tile_m + fc1_tile_n) * tiled_fc1_line
   tiled_fc1_stages: >
@@ -28,14 +29,16 @@ let:
   tiled_fc1_occupancy: >
     max(1, min(min(4, tiled_fc1_fit),
     target.registers / tiled_fc1_threads / (tiled_fc1_sums * 5 / 4 + tiled_spare_registers)))
-  tiled_fc1_down: "fc1_waves * tile_m > 8 * fc1_tile_n ? 4 : fc1_waves * tile_m > 2 * fc1_tile_n ? 2 : 1"
+  tiled_fc1_down: >
+    fc1_waves * tile_m > 8 * fc1_tile_n ? 4 : fc1_waves * tile_m > 2 * fc1_tile_n ? 2 : 1
   tiled_fc1_columns: ceil_div(fc1_n, fc1_tile_n)
   tiled_fc1_steps: ceil_div(hidden, fc1_tile_k)
 
   tiled_fc2_tile_n: "tiled_is_large && hidden >= 2048 && tiled_copies_weights ? 256 : 128"
   tiled_fc2_tile_k: "((tile_m + fc2_tile_n) * 256 <= target.max_shared ? 128 : 64) / tiled_width"
   tiled_fc2_area: tile_m * fc2_tile_n
-  tiled_fc2_waves: "tiled_fc2_area > (tiled_copies_weights ? 16384 : 8192) ? 8 : min(4, tiled_fc2_area / 1024)"
+  tiled_fc2_waves: >
+    tiled_fc2_area > (tiled_copies_weights ? 16384 : 8192) ? 8 : min(4, tiled_fc2_area / 1024)
   tiled_fc2_line: fc2_tile_k * tiled_width
   tiled_fc2_stage: (tile_m + fc2_tile_n) * tiled_fc2_line
   tiled_fc2_stages: >
@@ -47,7 +50,8 @@ let:
   tiled_fc2_occupancy: >
     max(1, min(min(4, tiled_fc2_fit),
     target.registers / tiled_fc2_threads / (tiled_fc2_sums * 5 / 4 + tiled_spare_registers)))
-  tiled_fc2_down: "fc2_waves * tile_m > 8 * fc2_tile_n ? 4 : fc2_waves * tile_m > 2 * fc2_tile_n ? 2 : 1"
+  tiled_fc2_down: >
+    fc2_waves * tile_m > 8 * fc2_tile_n ? 4 : fc2_waves * tile_m > 2 * fc2_tile_n ? 2 : 1
   tiled_fc2_columns: ceil_div(hidden, fc2_tile_n)
   tiled_fc2_steps: ceil_div(inter, fc2_tile_k)
 
@@ -83,10 +87,14 @@ constraints:
     message: shared memory does not hold that many blocks of fc1
   - require: path != tiled || most_tiles * tiled_fc1_columns < 1 << 31
     message: fc1 has too many tiles
-  - prefer: path != tiled || fc1_tile_n >= tile_m && (tiled_fc1_line <= 128 || tiled_fc1_area <= 8192)
+  - prefer: >
+      path != tiled || (tiled_fc1_line <= 128 || tiled_fc1_area <= 8192) &&
+      fc1_tile_n >= (is_float ? tile_m : tile_m / 2)
   - prefer: path != tiled || fc1_waves >= 4 && (tiled_fc1_sums >= 64 || fc1_waves == 4)
   - prefer: "path != tiled || fc1_stages <= (tiled_copies_weights ? 4 : 2)"
-  - prefer: path != tiled || fc1_occupancy == tiled_fc1_occupancy
+  - prefer: >
+      path != tiled || fc1_occupancy == tiled_fc1_occupancy ||
+      fc1_occupancy == tiled_fc1_occupancy + 1 && tiled_fc1_sums <= 64
 
   - require: path != tiled || fc2_tile_n >= 64 && is_pow2(fc2_tile_n) && fc2_tile_n <= 256
     message: the tiled path takes an fc2_tile_n of 64, 128 or 256
@@ -106,10 +114,14 @@ constraints:
     message: shared memory does not hold that many blocks of fc2
   - require: path != tiled || most_tiles * tiled_fc2_columns < 1 << 31
     message: fc2 has too many tiles
-  - prefer: path != tiled || fc2_tile_n >= tile_m && (tiled_fc2_line <= 128 || tiled_fc2_area <= 8192)
+  - prefer: >
+      path != tiled || (tiled_fc2_line <= 128 || tiled_fc2_area <= 8192) &&
+      fc2_tile_n >= (is_float ? tile_m : tile_m / 2)
   - prefer: path != tiled || fc2_waves >= 4 && (tiled_fc2_sums >= 64 || fc2_waves == 4)
   - prefer: "path != tiled || fc2_stages <= (tiled_copies_weights ? 4 : 2)"
-  - prefer: path != tiled || fc2_occupancy == tiled_fc2_occupancy
+  - prefer: >
+      path != tiled || fc2_occupancy == tiled_fc2_occupancy ||
+      fc2_occupancy == tiled_fc2_occupancy + 1 && tiled_fc2_sums <= 64
 
 stages:
   - entry: moe_tiled_fc1
