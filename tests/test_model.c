@@ -121,6 +121,15 @@ static void shrinking_leaves_three_blocks_along_each_dim(void **state) {
     kg_template_free(t);
 }
 
+static void shrinking_keeps_a_products_tiles_full(void **state) {
+    (void)state;
+    kg_template *t = template_in("gemm");
+    assert_string_equal(shrunk(t, "m=128 n=16384 k=53248 format=mxfp4 shuffle_b=1",
+                               "path=tiled tile_m=128 tile_n=256 split=4"),
+                        "m=128 n=1024 k=1664");
+    kg_template_free(t);
+}
+
 static void a_problem_moves_to_the_cpu_target_only_with_the_same_tensors(void **state) {
     (void)state;
     kg_template *t = template_with(
@@ -143,6 +152,7 @@ int main(void) {
         cmocka_unit_test(products_want_large_tiles_but_enough_of_them),
         cmocka_unit_test(shrinking_drops_blocks_first_and_keeps_the_code),
         cmocka_unit_test(shrinking_leaves_three_blocks_along_each_dim),
+        cmocka_unit_test(shrinking_keeps_a_products_tiles_full),
         cmocka_unit_test(a_problem_moves_to_the_cpu_target_only_with_the_same_tensors),
     };
     return run_test_group(tests);

@@ -14,6 +14,18 @@ typedef struct {
     size_t bytes;
 } sizing;
 
+/* Where some stages multiply, only theirs count. A part of a tile costs as much as a whole one, so
+ * to thin the other stages would save nothing, and leave most of the tile untested. */
+static double count_blocks(const kg_schedule *schedule) {
+    double all = 0, multiplying = 0;
+    for (int i = 0; i < schedule->count; i++) {
+        double blocks = kg_grid_blocks(&schedule->geometries[i]);
+        all += blocks;
+        multiplying += schedule->stages[i]->work[KG_WORK_MATRIX] ? blocks : 0;
+    }
+    return multiplying > 0 ? multiplying : all;
+}
+
 static kgen_status size_up(const kg_template *t, const kg_target *target,
                            const kg_settings *variant, sizing *s) {
     kg_schedule schedule;
@@ -24,8 +36,7 @@ static kgen_status size_up(const kg_template *t, const kg_target *target,
     KG_TRY(kg_sources_hash(t, target, &s->variant, &schedule, &s->code));
     uint32_t stages = kg_active_stages(&t->stages, s->variant.slots);
     kg_hash_add(&s->code, &stages, sizeof stages);
-    for (int i = 0; i < schedule.count; i++)
-        s->blocks += kg_grid_blocks(&schedule.geometries[i]);
+    s->blocks = count_blocks(&schedule);
     for (int i = 0; i < t->tensor_count; i++) {
         kg_layout layout;
         KG_TRY(kg_tensor_layout(&t->tensors[i], s->variant.slots, &layout));
