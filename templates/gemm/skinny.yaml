@@ -36,11 +36,18 @@ let:
   skinny_tile_m: max(skinny_lines, min(64, next_pow2(m)))
   skinny_tile_n: >
     n >= 56 * target.multiprocessors ? 64 : n >= 24 * target.multiprocessors ? 32 : 16
-  skinny_tile_k: skinny_unit
+  # On AMD a wave waits for all its loads before its next step. Unless it has codes to widen
+  # meanwhile, a second stage only adds moves, and a longer step keeps more bytes on their way.
+  skinny_only_waits: target.wave == 64 && skinny_native
+  skinny_step_lines: (tile_m + min(tile_n, 64)) * skinny_chunks
+  skinny_tile_k: >
+    skinny_unit * (!skinny_only_waits || k < 16 * skinny_unit || skinny_step_lines > 128 ? 1 :
+    k < 32 * skinny_unit || skinny_step_lines > 64 ? 2 : 4)
   skinny_row_bytes: 64 * skinny_chunks + skinny_unit_scales
   skinny_round_fits: 17 * (tile_n + tile_m + 2) * skinny_row_bytes <= target.max_shared
   skinny_waves: "(skinny_copies ? tile_m > 32 || !skinny_round_fits : tile_m > 16) ? 4 : 8"
   skinny_stages: >
+    skinny_only_waits ? 1 :
     skinny_copies && tile_n <= 32 && tile_m <= 16 && target.sm >= 90 && skinny_chunks == 1 ? 3 : 2
   skinny_split: 1
   skinny_order: 1
@@ -119,7 +126,7 @@ constraints:
   - prefer: path != skinny || tile_m == skinny_tile_m
   - prefer: path != skinny || tile_n >= min(32, skinny_tile_n) && (tile_n != 48 || !skinny_copies)
   - prefer: "path != skinny || waves >= 4 && skinny_depth <= (skinny_copies ? 2 : 4)"
-  - prefer: path != skinny || stages <= 4
+  - prefer: "path != skinny || stages <= (skinny_only_waits ? 1 : 4)"
   - prefer: >
       path != skinny || skinny_registers < 220 &&
       skinny_registers * waves * target.wave * max(1, occupancy) <= target.registers
