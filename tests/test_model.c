@@ -107,6 +107,10 @@ static void shrinking_drops_blocks_first_and_keeps_the_code(void **state) {
     t = template_with("constants: {is_large: n > 3000000}", "IS_LARGE");
     assert_string_equal(shrunk(t, "n=16000000", NULL), "n=4000001");
     kg_template_free(t);
+
+    t = template_with("constants: {is_whole: n % 256 == 0}", "IS_WHOLE");
+    assert_string_equal(shrunk(t, "n=16000256", NULL), "n=524288");
+    kg_template_free(t);
 }
 
 static void shrinking_leaves_three_blocks_along_each_dim(void **state) {

@@ -61,11 +61,20 @@ static bool spans_a_few_blocks(const kg_template *t, const kg_target *target, co
     return true;
 }
 
-/* To an odd size where the template allows one, since edges are where kernels go wrong. */
+static int64_t power_of_two_below(int64_t size) {
+    int64_t power = 1;
+    while (power <= (size - 1) / 2)
+        power *= 2;
+    return power;
+}
+
+/* To an odd size where the template allows one, since edges are where kernels go wrong. A power of
+ * two is the last resort, for a dim that must stay a multiple of one. */
 static bool halve(const kg_template *t, const kg_target *target, const sizing *whole, int slot,
                   sizing *half) {
     kg_settings variant = whole->variant;
-    int64_t size = variant.slots[slot], sizes[] = {size / 2 | 1, size / 2};
+    int64_t size = variant.slots[slot],
+            sizes[] = {size / 2 | 1, size / 2, power_of_two_below(size)};
     for (int i = 0; i < KG_COUNT(sizes) && variant.given[slot]; i++) {
         variant.slots[slot] = sizes[i];
         if (sizes[i] >= FEW && sizes[i] < size && size_up(t, target, &variant, half) == KGEN_OK &&
