@@ -154,6 +154,24 @@ static void the_tiled_path_is_right_for_any_shape(void **state) {
     run_builds(builds, KG_COUNT(builds), 150);
 }
 
+/* The first tile has fewer words of scales than threads, and the second has more. */
+static void whole_patches_of_scales_are_copied_right(void **state) {
+    (void)state;
+    static const gemm_options shuffled = {MXFP4, &format_f32, .shuffle_scales = true, true};
+    static const char *const variants[] = {
+        "path=tiled tile_m=32 tile_n=128 tile_k=256 waves=4 stages=4 split=1",
+        "path=tiled tile_m=96 tile_n=128 tile_k=512 waves=2 stages=2 split=2"};
+    uint64_t seed = 1;
+    for (int round = 0; round < KG_COUNT(variants) * KIND_COUNT; round++) {
+        kg_arena arena = {0};
+        gemm_case g = {&shuffled, 70, 80, .k = 1280};
+        gemm_allocate(&arena, &g, false);
+        fill(&g, round, &seed);
+        assert_gemm_is_right(&g, "cpu64", variants[round / KIND_COUNT]);
+        kg_arena_free(&arena);
+    }
+}
+
 /* Each path with its defaults, on the shapes that it takes. */
 static void every_path_is_right_on_the_gpu(void **state) {
     (void)state;
@@ -199,6 +217,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_skinny_path_is_right_for_any_shape),
         cmocka_unit_test(the_tiled_path_is_right_for_any_shape),
+        cmocka_unit_test(whole_patches_of_scales_are_copied_right),
         cmocka_unit_test(every_path_is_right_on_the_gpu),
         cmocka_unit_test(arguments_outside_the_contract_are_refused),
     };

@@ -33,6 +33,10 @@ let:
 
   # Loads that go through registers are a step ahead already, so two stages do for them.
   tiled_copies_directly: tiled_is_native && rows_are_whole && matrix_has_copies
+  tiled_has_whole_patches: tiled_keeps_scales && shuffle_scales && k % 256 == 0
+  tiled_useful_stages: >
+    !tiled_copies_directly ? 2 : tiled_keeps_scales && !tiled_has_whole_patches ? 3 :
+    tiled_line_bytes > 64 ? 4 : 5
   tiled_stages: >
     !tiled_copies_directly || tiled_steps < 3 ||
     3 * tiled_stage_bytes * (waves < 8 ? 2 : 1) > target.max_shared ? 2 : 3
@@ -61,6 +65,7 @@ let:
 constants:
   tiled_widens: "!tiled_is_native"
   tiled_has_copies: matrix_has_copies
+  tiled_copies_scales: tiled_has_whole_patches
   # gfx90a's matrix instructions flush the denormals of f16, which E5M2 has.
   tiled_widens_to_f16: format == fp8 && !is_fnuz && target.gfx != 0x90a
   tiled_is_regular: >
@@ -95,9 +100,9 @@ constraints:
       (tiled_area <= 8192 || 4 * tiled_tiles >= target.multiprocessors)
   - prefer: path != tiled || tiled_line_bytes <= 128 || tiled_area <= 8192 && tiled_is_native
   - prefer: path != tiled || waves >= 4 && (tiled_sums >= 64 || waves == 4)
-  - prefer: >
-      path != tiled ||
-      stages <= (tiled_copies_directly ? min(tiled_line_bytes > 64 ? 4 : 5, tiled_steps + 1) : 2)
+  # With 256 sums a lane has no accumulator to spare, and the compiler moves them about each step.
+  - prefer: path != tiled || tiled_sums < 256
+  - prefer: path != tiled || stages <= min(tiled_useful_stages, tiled_steps + 1)
   - prefer: >
       path != tiled || is_pow2(split) && split <= 2 * tiled_useful_split &&
       4 * split >= min(tiled_useful_split, 8)
@@ -133,3 +138,7 @@ stages:
         tiled_fetched * (tiled_is_native ? 1 : is_4_bit ? 22 : 12))
       waits: 2 + ceil_div(tiled_steps, split * (stages - 1))
       barriers: 2 + ceil_div(tiled_steps, split)
+
+shapes:
+  check:
+    - m=70 n=144 k=1280 format=mxfp4 shuffle_scales=1 shuffle_b=1 # whole patches of scales

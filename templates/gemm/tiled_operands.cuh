@@ -152,8 +152,11 @@ __device__ __forceinline__ auto loader_of(Slab *slabs, const Operand &x, u32 fir
     } else if constexpr (has_scales) {
         using Scales =
             Either<Operand::has_shuffled_scales, ShuffledScales<Slab>, PlainScales<Slab>>;
-        return WithScales(plain_loader(slabs, codes),
-                          Scales{Window(x.scale_address(first, 0)), x.rows - first, x.blocks()});
+        Scales scales = {Window(x.scale_address(first, 0)), x.rows - first, x.blocks()};
+        if constexpr (TILED_COPIES_SCALES)
+            return WithCopiedScales(plain_loader(slabs, codes), scales);
+        else
+            return WithScales(plain_loader(slabs, codes), scales);
     } else {
         return plain_loader<TILED_HAS_COPIES>(slabs, codes);
     }

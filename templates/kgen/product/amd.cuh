@@ -53,9 +53,10 @@ struct Window {
 // make the wait longer.
 template <int stages, int copies_in_stage>
 struct Copies {
-    __device__ __forceinline__ void start(Chunk *to, const Window &window, Spot spot) {
-        buffer_to_shared(window.descriptor, (SharedAddress)to, sizeof(Chunk), Window::offset(spot),
-                         0, 0, 0);
+    template <typename T>
+    __device__ __forceinline__ void start(T *to, const Window &window, Spot spot) {
+        buffer_to_shared(window.descriptor, (SharedAddress)to, sizeof(T), Window::offset(spot), 0,
+                         0, 0);
     }
 
     __device__ void end_stage() {}

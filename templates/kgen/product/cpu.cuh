@@ -29,14 +29,20 @@ class Window {
 template <int stages, int copies_in_stage>
 class Copies {
     struct {
-        Chunk *to, chunk;
+        void *to;
+        u32 bytes;
+        Chunk value;
     } waiting[stages * copies_in_stage + 1];
     int started = 0, ended = 0;
 
   public:
-    __noinline__ void start(Chunk *to, const Window &window, Spot spot) {
-        to[lane()] = {{~0u, ~0u, ~0u, ~0u}};
-        waiting[started++ % (stages * copies_in_stage)] = {to + lane(), window.load<Chunk>(spot)};
+    template <typename T>
+    __noinline__ void start(T *to, const Window &window, Spot spot) {
+        auto &copy = waiting[started++ % (stages * copies_in_stage)];
+        copy = {to + lane(), sizeof(T)};
+        Loaded<T> value = window.load<T>(spot);
+        __builtin_memcpy(&copy.value, &value, sizeof(T));
+        __builtin_memset(copy.to, 0xff, sizeof(T));
     }
 
     void end_stage() {}
@@ -46,7 +52,7 @@ class Copies {
         if constexpr (copies_in_stage > 0)
             while (started - ended > unfinished * copies_in_stage) {
                 auto &copy = waiting[ended++ % (stages * copies_in_stage)];
-                *copy.to = copy.chunk;
+                __builtin_memcpy(copy.to, &copy.value, copy.bytes);
             }
         __syncthreads(place);
     }

@@ -1,5 +1,5 @@
 // MX operands for gfx950's block-scaled instruction: slabs that hold E8M0 scales too, and loaders
-// that add them. The scales go through registers, which lets padding be cleared on the way.
+// that add them.
 #pragma once
 
 #include "kgen/product/loaders.cuh"
@@ -74,9 +74,12 @@ struct ShuffledScales {
         return (step * Slab::patches + index / 64 % Slab::patches) * 8 + index / 16 % 4;
     }
 
+    __device__ Spot spot(u32 line, u32 index, u32 step) const {
+        return {line, step * Slab::patches * 256, block(index, step) < blocks};
+    }
+
     __device__ u32 fetch(u32 line, u32 index, u32 step) const {
-        Spot spot = {line, step * Slab::patches * 256, block(index, step) < blocks};
-        return window.load<u32>(spot).items[0];
+        return window.load<u32>(spot(line, index, step)).items[0];
     }
 
     __device__ void put(u32 word, u32 index, u32 step, Slab &slab) const {
@@ -119,7 +122,9 @@ struct PlainScales {
     }
 };
 
-// A loader of codes, with scales as its first parts.
+// A loader of codes, with scales as its first parts. They go through registers, which lets padding
+// be cleared on the way. But loads end in order, so the wait for one step's scales also waits for
+// the copies of the step before: more than three stages gain nothing.
 template <typename Codes, typename Scales>
 class WithScales : public Codes {
     using Words = Deal<Scales::total>;
@@ -152,6 +157,35 @@ class WithScales : public Codes {
         u32 index = Words::number(part);
         scales.put(fetched[part], index, step, slab);
         fetched[part] = scales.fetch(lines[part], index, step + 1);
+    }
+};
+
+// The same for ShuffledScales whose lines are whole patches, and so can be copied as they are.
+template <typename Codes>
+class WithCopiedScales : public Codes {
+    using Scales = ShuffledScales<typename Codes::Slab>;
+    using Words = Deal<Scales::total>;
+    static constexpr int turns = Words::turns;
+    Scales scales;
+    u32 lines[turns], origin = copy_origin();
+
+  public:
+    static constexpr int parts = turns + Codes::parts, copies = turns + Codes::copies;
+
+    __device__ __forceinline__ WithCopiedScales(const Codes &codes, const Scales &scales)
+        : Codes(codes), scales(scales) {
+#pragma unroll
+        for (int turn = 0; turn < turns; turn++)
+            lines[turn] = scales.line(Words::number(turn));
+    }
+
+    template <typename Copies>
+    __device__ __forceinline__ void put(int part, u32 step, typename Codes::Slab &slab,
+                                        Copies &all) {
+        if (part >= turns)
+            return Codes::put(part - turns, step, slab, all);
+        u32 *to = &slab.scales[0][0][0] + Words::near(part, origin) + Words::beyond(part);
+        all.start(to, scales.window, scales.spot(lines[part], Words::number(part), step));
     }
 };
 

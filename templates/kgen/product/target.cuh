@@ -66,8 +66,9 @@ __device__ __forceinline__ void trade_by_reading(float &first, float &second, u3
 //
 // Copies<stages, copies_in_stage>
 //     Where has_direct_copies, start(to + copy_origin(), window, spot) begins to copy a chunk to
-//     to[threadIdx.x] in shared memory. end_stage() follows each `copies_in_stage` of those.
-//     meet<n>() waits for all but the last n stages' copies, and is a barrier for the block.
+//     to[threadIdx.x] in shared memory; with 64 lanes, also an aligned u32. end_stage() follows
+//     each `copies_in_stage` of those. meet<n>() waits for all but the last n stages' copies, and
+//     is a barrier for the block.
 //
 // anchored(address)
 //     The same address in shared memory. Constants that are added to it become offsets in the
