@@ -14,8 +14,8 @@ static void the_vocabulary_is_right_with_either_wave_width(void **state) {
 static ran estimate_builtins(const char *arch, const char *flags) {
     require_compiler(kg_compiler_for(target_named(arch)));
     const char *db = scratch_path("estimates.db");
-    ran tuned =
-        exits_with(0, shell("kgen tune --arch %s --estimate --json --db %s %s", arch, db, flags));
+    ran tuned = exits_with(
+        0, shell("kgen tune --arch %s --estimate --timeout 5m --json --db %s %s", arch, db, flags));
     for (const char *const *name = kg_builtin_names; *name; name++)
         assert_contains(tuned.out, text_of("\"template\": \"%s\"", *name));
     json_t *results = json_lines(tuned);

@@ -124,9 +124,10 @@ struct Maker {
                     byte |= zero_point(i * per_byte + c) << c * bits;
                 all.zero_points[i] = u8(byte);
             });
-        for_each_in_grid(bias ? experts * all.n : 0, [&](i64 i) {
-            bias[i] = from_float<Element>(0.5f * gain * draws.stream(3).normal(i));
-        });
+        if (bias)
+            for_each_in_grid(experts * all.n, [&](i64 i) {
+                bias[i] = from_float<Element>(0.5f * gain * draws.stream(3).normal(i));
+            });
     }
 };
 
