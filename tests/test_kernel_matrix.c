@@ -1,9 +1,10 @@
-/* kgen/matrix.cuh and kgen/widen.cuh, against plain loops. */
+/* kgen/matrix.cuh, kgen/widen.cuh and kgen/integers.cuh, against plain loops. */
 #include "tests/support/command.h"
 #include "tests/support/gemm_case.h"
 
 static void check_on(const char *arch) {
     exits_with(0, shell("kgen check tests/templates/matrix tests/templates/widen %s", arch));
+    exits_with(0, shell("kgen check tests/templates/integers %s", arch));
 }
 
 static void they_are_right_with_32_lanes(void **state) {

@@ -16,7 +16,7 @@ __device__ inline float root_mean_square(int count, Term term) {
     double sum = 0;
     for (int i = threadIdx.x; i < count; i += KGEN_THREADS) {
         double value = term(i);
-        sum += value - value == 0 ? value * value : 0;
+        sum += value * value < double(infinity()) ? value * value : 0;
     }
     __syncthreads();
     sums[threadIdx.x] = sum;
