@@ -22,7 +22,6 @@ from typing import Any
 Shape = tuple[int, int, int]
 Results = dict[Shape, dict[str, Any]]
 
-GRID_SHARE = 0.45  # of the budget
 OTHER_WEIGHTS_EVERY = 4  # shapes; the rest differ from the grid's only in m, as in serving
 WEIGHT_STEPS = 32  # up to the largest n and k
 
@@ -73,9 +72,8 @@ def main() -> None:
     parser.add_argument("--kgen", default="build/kgen")
     parser.add_argument("--arch", default="cuda")
     parser.add_argument("--format", default="bf16")
-    parser.add_argument(
-        "--budget", type=float, default=150, help="seconds of tuning in all; 0 only times again"
-    )
+    parser.add_argument("--grid-trials", default="16", help="for each shape of the grid")
+    parser.add_argument("--trials", default="32", help="for each shape between")
     parser.add_argument("--count", type=int, default=20, help="shapes between the grid's")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
@@ -90,8 +88,8 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     rows, sizes, folder = arguments.rows, arguments.sizes, arguments.folder
-    if min(*rows, *sizes) < 1 or arguments.budget < 0:
-        parser.error("sizes must be 1 or more, and the budget 0 or more")
+    if min(*rows, *sizes) < 1:
+        parser.error("sizes must be 1 or more")
     shapes = shapes_between(rows, sizes, arguments.count, arguments.seed)
     if not shapes:
         parser.error("there is no shape between those of the grid")
@@ -104,25 +102,18 @@ def main() -> None:
         words += ["--workload", workload, "--db", folder / f"{database}.db"]
         words += ["--arch", arguments.arch]
         lines = subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
-        (folder / f"{verb}-{database}.jsonl").write_text(lines)
-        return results_of(verb, database)
+        results = map(json.loads, lines.splitlines())
+        return {(r["args"]["m"], r["args"]["n"], r["args"]["k"]): r for r in results}
 
-    def results_of(verb: str, database: str) -> Results:
-        lines = (folder / f"{verb}-{database}.jsonl").read_text().splitlines()
-        return {(r["args"]["m"], r["args"]["n"], r["args"]["k"]): r for r in map(json.loads, lines)}
-
-    if arguments.budget > 0:
-        kgen("tune", grid, "grid", "--budget", f"{GRID_SHARE * arguments.budget:.3f}s")
-        if not (folder / "own.db").exists():  # for the binaries, and the neighbours as a start
-            shutil.copy(folder / "grid.db", folder / "own.db")
-        kgen("tune", between, "own", "--budget", f"{(1 - GRID_SHARE) * arguments.budget:.3f}s")
-    elif not (folder / "tune-own.jsonl").exists():
-        parser.error(f"nothing has been tuned in {folder}")
+    kgen("tune", grid, "grid", "--trials", arguments.grid_trials)
+    if not (folder / "own.db").exists():  # for the binaries, and the neighbours as a start
+        shutil.copy(folder / "grid.db", folder / "own.db")
+    tuned = kgen("tune", between, "own", "--trials", arguments.trials)
     shutil.copy(folder / "own.db", folder / "default.db")
     with closing(sqlite3.connect(folder / "default.db")) as binaries_only, binaries_only:
         binaries_only.execute("DELETE FROM winners")
     timed = {name: kgen("bench", between, name) for name in ("grid", "own", "default")}
-    print_table(shapes, results_of("tune", "own"), timed)
+    print_table(shapes, tuned, timed)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "tests/support/command.h"
 #include "tests/support/gemm_case.h"
 #include "tests/support/manifests.h"
 #include "tests/support/planting.h"
@@ -190,6 +191,14 @@ static void every_path_is_right_on_the_gpu(void **state) {
     }
 }
 
+/* With two blocks in a multiprocessor, a barrier that lay under the sums would spoil one. */
+static void resident_blocks_keep_their_sums_on_the_gpu(void **state) {
+    (void)state;
+    exits_with(0, shell("kgen check gemm m=16 n=16384 k=8192 format=mxfp4 --arch %s --variant"
+                        " path=skinny,tile_n=64,waves=8,split=2 --trials 4",
+                        require_gpu()));
+}
+
 static void arguments_outside_the_contract_are_refused(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -219,6 +228,7 @@ int main(void) {
         cmocka_unit_test(the_tiled_path_is_right_for_any_shape),
         cmocka_unit_test(whole_patches_of_scales_are_copied_right),
         cmocka_unit_test(every_path_is_right_on_the_gpu),
+        cmocka_unit_test(resident_blocks_keep_their_sums_on_the_gpu),
         cmocka_unit_test(arguments_outside_the_contract_are_refused),
     };
     return run_test_group(tests);

@@ -23,17 +23,17 @@ params:
 
 let:
   # The default tile is as wide as leaves work for every multiprocessor, and then as short as takes
-  # no more rounds of tiles. A long k is split before tiles get very short.
+  # no more rounds of tiles. To split k costs more than short tiles do, up to a point.
   hopper_share: m * n / target.multiprocessors
   hopper_tile_n: >
     format == fp8 && hopper_share >= 22000 ? 256 :
-    n <= 64 || !has_scales && m <= 128 && n <= 64 * target.multiprocessors ? 64 : 128
+    n <= 64 || !has_scales && hopper_share <= 9000 && n <= 64 * target.multiprocessors ? 64 : 128
   hopper_tallest: "format != fp8 ? 256 : hopper_tile_n == 256 ? 128 : 208"
-  hopper_shortest: "k < 4096 ? 64 : has_scales ? 192 : 128"
+  hopper_columns: ceil_div(n, hopper_tile_n)
   hopper_fewest_down: ceil_div(m, hopper_tallest)
   hopper_most_down: >
-    round_up(hopper_fewest_down * ceil_div(n, hopper_tile_n), target.multiprocessors) / ceil_div(n,
-    hopper_tile_n)
+    round_up(hopper_fewest_down * hopper_columns, target.multiprocessors) / hopper_columns
+  hopper_shortest: "has_scales ? (k < 4096 ? 64 : 96) : n > 22 * target.multiprocessors ? 9 : 48"
   hopper_tile_m: >
     round_up(ceil_div(m, max(hopper_fewest_down, min(hopper_most_down, m / hopper_shortest))), 16)
   hopper_tile_k: "has_scales ? 128 : (tile_m + tile_n <= 128 ? 2048 : 1024) / element_bits"
@@ -44,8 +44,8 @@ let:
   hopper_order: 8
   hopper_occupancy: 1
   hopper_pairs_m: "!has_scales && ceil_div(m, tile_m) % 2 == 0"
-  hopper_pairs_n: ceil_div(n, tile_n) % 2 == 0 && tile_m >= 64
-  hopper_cluster_n: "hopper_pairs_n && (tile_m > tile_n || !hopper_pairs_m) ? 2 : 1"
+  hopper_pairs_n: ceil_div(n, tile_n) % 2 == 0 && tile_m > 96
+  hopper_cluster_n: "hopper_pairs_n && (!hopper_pairs_m || tile_m > tile_n && m > 1024) ? 2 : 1"
   hopper_cluster_m: "hopper_pairs_m && cluster_n == 1 ? 2 : 1"
   hopper_uses_partials: split > 1
 
@@ -121,7 +121,7 @@ constraints:
 
   - prefer: "!hopper_can || path != tiled"
   - prefer: path != hopper || tile_m == round_up(ceil_div(m, ceil_div(m, tile_m)), 16)
-  - prefer: path != hopper || tile_m >= min(m, 64)
+  - prefer: path != hopper || tile_m >= 48 || m <= 2 * tile_m
   - prefer: path != hopper || 256 * tile_m * tile_n >= min(m * n, 1 << 22)
   - prefer: path != hopper || waves > 8 || tile_n == 64
   - prefer: >

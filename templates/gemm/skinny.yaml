@@ -14,13 +14,14 @@ params:
   ahead:
     values: [0, 1, 2, 4]
     when: path == skinny && skinny_copies && target.sm >= 90
-    default: "is_4_bit ? 2 : 1"
+    default: 2
     help: steps of each wave that go to the L2 while the previous kernel ends
-  late: {values: [0, 1], when: path == skinny && skinny_copies}
-  once: {values: [0, 1], when: path == skinny && copier == engine}
 
 let:
-  skinny_suits: m <= 32 && n <= 1 << 26 && (has_scales || !hopper_can)
+  # In bf16 and FP8 the hopper path is faster, unless it has to split k to fill the chip.
+  skinny_suits: >
+    n <= 1 << 26 &&
+    (has_scales || !hopper_can ? m <= 32 : m <= 16 && n <= 32 * target.multiprocessors)
   skinny_copies: > # through shared memory
     target.wave == 32 && rows_are_whole && row_scales % 4 == 0 && row_bytes < 1 << 24 &&
     !shuffle_b && !shuffle_scales
@@ -40,15 +41,16 @@ let:
   # meanwhile, a second stage only adds moves, and a longer step keeps more bytes on their way.
   skinny_only_waits: target.wave == 64 && skinny_native
   skinny_step_lines: (tile_m + min(tile_n, 64)) * skinny_chunks
+  skinny_is_narrow: >
+    skinny_copies && tile_n <= 32 && tile_m <= 16 && target.sm == 90 && skinny_chunks == 1
   skinny_tile_k: >
-    skinny_unit * (!skinny_only_waits || k < 16 * skinny_unit || skinny_step_lines > 128 ? 1 :
+    skinny_unit * (skinny_is_narrow && !is_4_bit ? 2 :
+    !skinny_only_waits || k < 16 * skinny_unit || skinny_step_lines > 128 ? 1 :
     k < 32 * skinny_unit || skinny_step_lines > 64 ? 2 : 4)
   skinny_row_bytes: 64 * skinny_chunks + skinny_unit_scales
   skinny_round_fits: 17 * (tile_n + tile_m + 2) * skinny_row_bytes <= target.max_shared
   skinny_waves: "(skinny_copies ? tile_m > 32 || !skinny_round_fits : tile_m > 16) ? 4 : 8"
-  skinny_stages: >
-    skinny_only_waits ? 1 :
-    skinny_copies && tile_n <= 32 && tile_m <= 16 && target.sm >= 90 && skinny_chunks == 1 ? 3 : 2
+  skinny_stages: "skinny_only_waits ? 1 : skinny_is_narrow ? 3 : 2"
   skinny_split: 1
   skinny_order: 1
   skinny_uses_partials: split > 1 && !cluster_k
@@ -111,7 +113,8 @@ constraints:
     message: on the skinny path, tile_k is 1 to 8 times what one instruction's lanes load
   - require: path != skinny || is_pow2(waves) && waves % skinny_teams == 0
     message: the tile cannot be shared among that many waves
-  - require: path != skinny || (stages <= 2 || skinny_copies) && skinny_shared <= target.max_shared
+  - require: >
+      path != skinny || (stages <= 2 || skinny_copies) && skinny_shared + 256 <= target.max_shared
     message: the skinny path has no room for that many stages
   - require: path != skinny || order == 1
     message: the skinny path has one order of tiles
@@ -127,6 +130,7 @@ constraints:
   - prefer: path != skinny || tile_n >= min(32, skinny_tile_n) && (tile_n != 48 || !skinny_copies)
   - prefer: "path != skinny || waves >= 4 && skinny_depth <= (skinny_copies ? 2 : 4)"
   - prefer: "path != skinny || stages <= (skinny_only_waits ? 1 : 4)"
+  - prefer: path != skinny || stages > 1 || !skinny_copies
   - prefer: >
       path != skinny || skinny_registers < 220 &&
       skinny_registers * waves * target.wave * max(1, occupancy) <= target.registers

@@ -1,6 +1,5 @@
 // The path for small m in a block format on sm_90, where the copy engine fills the stages.
 #include "job.cuh"
-
 #include "kgen/skinny/boxes.cuh"
 
 using namespace gemm;

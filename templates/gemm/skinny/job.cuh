@@ -2,8 +2,6 @@
 #pragma once
 
 #define KGEN_SKINNY_CLUSTER (SKINNY_CLUSTER > 1)
-#define KGEN_LATE LATE
-#define KGEN_ONCE ONCE
 #include "../result.cuh"
 #include "operands.cuh"
 

@@ -49,7 +49,8 @@ __device__ inline u32 shared_start() {
     return shared_address(kgen_aligned_shared);
 }
 
-// A phase ends once all its arrivals, and all the bytes that they announced, have come.
+// A phase ends once all its arrivals, and all the bytes that they announced, have come. Its own
+// bytes must hold nothing else, even after its last use.
 struct Barrier {
     static constexpr int bytes = 8;
     u32 address;

@@ -14,12 +14,7 @@ struct alignas(128) Box {
 
     __device__ __forceinline__ void fill(hopper::Barrier landed, const TensorMap &map, u32 row,
                                          u32 unit) {
-        if (KGEN_ONCE && rows > 32)
-            hopper::load_box_once(hopper::shared_address(units), landed, map, row,
-                                  unit * (unit_bytes / 4));
-        else
-            hopper::load_box(hopper::shared_address(units), landed, map, row,
-                             unit * (unit_bytes / 4));
+        hopper::load_box(hopper::shared_address(units), landed, map, row, unit * (unit_bytes / 4));
     }
 
     template <typename T>
@@ -31,34 +26,37 @@ struct alignas(128) Box {
 
 // Operands::Stage says how many `bytes` land in it, and Operands::fill takes the barrier that
 // counts them in the place of the crew.
-template <typename Operands, typename Crew, int stages>
+template <typename Crew, int stages>
 struct BoxCopies {
-    struct Stage : Operands::template Stage<Crew> {
-        u64 barrier;
-        __device__ hopper::Barrier landed() const { return {hopper::shared_address(&barrier)}; }
-    };
+    // Not in the rings, which the sums overwrite: the GPU may write a barrier's state back long
+    // after its last use.
+    static __device__ hopper::Barrier landed(const Crew &crew, u32 slot) {
+        __shared__ u64 barriers[Crew::count][stages];
+        return {hopper::shared_address(&barriers[crew.index][slot])};
+    }
 
     static __device__ bool is_leader() { return threadIdx.x % Crew::threads == 0; }
 
-    static __device__ void open(Stage (&ring)[stages], const Crew &crew) {
+    static __device__ void open(const Crew &crew) {
         if (is_leader()) {
-            for (Stage &stage : ring)
-                stage.landed().start(1);
+            for (u32 slot = 0; slot < stages; slot++)
+                landed(crew, slot).start(1);
             hopper::yield_to_copies();
         }
         crew.meet();
     }
 
-    static __device__ __forceinline__ void fill(Stage &stage, const Crew &crew,
+    template <typename Stage, typename Operands>
+    static __device__ __forceinline__ void fill(const Crew &crew, u32 slot, Stage &stage,
                                                 const Operands &operands, u32 unit) {
         if (is_leader() && unit < crew.end_unit) {
-            stage.landed().arrive_and_expect(Stage::bytes);
-            operands.fill(stage, stage.landed(), unit);
+            landed(crew, slot).arrive_and_expect(Stage::bytes);
+            operands.fill(stage, landed(crew, slot), unit);
         }
     }
 
-    static __device__ void wait(Stage &stage, const Crew &, u32 lap) {
-        stage.landed().wait(lap % 2);
+    static __device__ void wait(const Crew &crew, u32 slot, u32 lap) {
+        landed(crew, slot).wait(lap % 2);
     }
 
     static __device__ void release(const Crew &crew) {

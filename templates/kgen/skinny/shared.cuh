@@ -7,10 +7,6 @@
 #include "kgen/hopper/barrier.cuh"
 #endif
 
-#ifndef KGEN_LATE
-#define KGEN_LATE 0
-#endif
-
 namespace kgen::skinny {
 
 // The waves that fill a ring together: one, the block's, or on sm_90 four of a single team. More
@@ -78,20 +74,19 @@ class Shelf {
 };
 
 // For stages of Shelves, which each thread of the crew has a part in filling.
-template <typename Operands, typename Crew, int stages>
+template <typename Crew, int stages>
 struct ThreadCopies {
-    using Stage = typename Operands::template Stage<Crew>;
+    static __device__ void open(const Crew &) {}
 
-    static __device__ void open(Stage (&)[stages], const Crew &) {}
-
-    static __device__ __forceinline__ void fill(Stage &stage, const Crew &crew,
+    template <typename Stage, typename Operands>
+    static __device__ __forceinline__ void fill(const Crew &crew, u32 /*slot*/, Stage &stage,
                                                 const Operands &operands, u32 unit) {
         if (unit < crew.end_unit)
             operands.fill(stage, crew, unit);
         end_batch_of_copies();
     }
 
-    static __device__ __forceinline__ void wait(Stage &, const Crew &crew, u32 /*lap*/) {
+    static __device__ __forceinline__ void wait(const Crew &crew, u32 /*slot*/, u32 /*lap*/) {
         wait_for_batches_of_copies<stages - 1>();
         crew.meet();
     }
@@ -99,13 +94,13 @@ struct ThreadCopies {
     static __device__ void release(const Crew &crew) { crew.meet(); }
 };
 
-// A stage is filled again as soon as it is in registers, so all of them are on their way.
+// A ring for each crew. A stage is filled again after its products, among which its reads can hide.
 template <typename Tile, typename Operands, int stages, int crew_waves,
-          template <typename, typename, int> typename Copier = ThreadCopies>
+          template <typename, int> typename Copier = ThreadCopies>
 class Rings {
     using OwnCrew = Crew<Tile, crew_waves>;
-    using Copies = Copier<Operands, OwnCrew, stages>;
-    using Ring = typename Copies::Stage[stages];
+    using Copies = Copier<OwnCrew, stages>;
+    using Ring = typename Operands::template Stage<OwnCrew>[stages];
 
     OwnCrew crew;
     Ring &ring;
@@ -116,7 +111,7 @@ class Rings {
     // This may come before wait_for_previous_kernel().
     __device__ explicit Rings(const Tile &tile)
         : crew(tile), ring(dynamic_shared<Ring[OwnCrew::count]>()[crew.index]) {
-        Copies::open(ring, crew);
+        Copies::open(crew);
     }
 
     // The next kernel may start a round before the last copies do, which is about what it takes.
@@ -124,7 +119,8 @@ class Rings {
         constexpr u32 lap_units = stages * Tile::round_units;
 #pragma unroll 1
         for (u32 slot = 0; slot < stages; slot++)
-            Copies::fill(ring[slot], crew, operands, crew.first_unit + slot * Tile::round_units);
+            Copies::fill(crew, slot, ring[slot], operands,
+                         crew.first_unit + slot * Tile::round_units);
 
         int row = tile.first_row - crew.first_row, own = tile.turn % crew.turns * Tile::depth;
 #pragma unroll 1
@@ -133,20 +129,14 @@ class Rings {
             auto &stage = ring[slot];
             if (unit + lap_units + Tile::round_units >= tile.end_unit)
                 let_next_kernel_start();
-            Copies::wait(stage, crew, lap);
+            Copies::wait(crew, slot, lap);
             typename Tile::template Step<Operands> step;
             step.take([&](int r, int i) { return operands.read_weights(stage, row + r, own + i); },
                       [&](int r, int i) { return operands.read_tokens(stage, r, own + i); });
-            if (!KGEN_LATE) {
-                Copies::release(crew);
-                Copies::fill(stage, crew, operands, unit + lap_units);
-            }
             tile.multiply(operands, step);
-            if (KGEN_LATE && unit + lap_units < tile.end_unit) {
+            if (unit + lap_units < tile.end_unit)
                 Copies::release(crew);
-            }
-            if (KGEN_LATE)
-                Copies::fill(stage, crew, operands, unit + lap_units);
+            Copies::fill(crew, slot, stage, operands, unit + lap_units);
             if (++slot == stages)
                 slot = 0, lap++;
         }
