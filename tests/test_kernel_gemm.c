@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "backend/targets.h"
 #include "base/random.h"
 #include "tests/support/command.h"
 #include "tests/support/gemm_case.h"
@@ -135,7 +136,7 @@ static const build skinny_builds[] = {
      "cpu64",
      SKINNY(16, 48, 256, 2, 1) " split=1"},
     {{MXFP4, &format_f32, .bias = true}, "cpu", SKINNY(16, 128, 128, 4, 2) " split=1"},
-    {{NVFP4, &format_f32, .bias = false}, "cpu", SKINNY(8, 64, 128, 4, 2) " split=1"},
+    {{NVFP4, &format_f32, .bias = false}, "cpu", SKINNY(8, 64, 128, 4, 2) " split=4 cluster_k=0"},
 };
 
 static void the_skinny_path_is_right_for_any_shape(void **state) {
@@ -199,6 +200,31 @@ static void resident_blocks_keep_their_sums_on_the_gpu(void **state) {
                         require_gpu()));
 }
 
+static void assert_default_is_legal(const kg_template *t, const kg_target *target,
+                                    const char *arguments, const char *params) {
+    kg_settings problem, variant;
+    assert_ok(kg_problem_parse(t, target, arguments, &problem));
+    if (kg_variant_parse(t, target, &problem, params, &variant) != KGEN_OK)
+        fail_msg("%s on %s: %s", arguments, target->arch, kgen_error_message());
+}
+
+/* Random shapes seldom have few rows, many columns and whole words of scales all at once. */
+static void the_defaults_are_legal_for_decoding(void **state) {
+    (void)state;
+    static const char *const formats[] = {"bf16", "fp8", "mxfp8", "mxfp4", "nvfp4"};
+    kg_template *t = template_in("gemm");
+    for (const kg_target *target = kg_targets; *target->arch; target++)
+        for (int f = 0; f < KG_COUNT(formats); f++)
+            for (int m = 8; m <= 128; m *= 2)
+                for (int n = 64; n <= 65536; n *= 2)
+                    for (int k = 4032; k <= 4096; k += 64) {
+                        char *shape = text_of("m=%d n=%d k=%d format=%s", m, n, k, formats[f]);
+                        assert_default_is_legal(t, target, shape, NULL);
+                        assert_default_is_legal(t, target, shape, "path=skinny");
+                    }
+    kg_template_free(t);
+}
+
 static void arguments_outside_the_contract_are_refused(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -229,6 +255,7 @@ int main(void) {
         cmocka_unit_test(whole_patches_of_scales_are_copied_right),
         cmocka_unit_test(every_path_is_right_on_the_gpu),
         cmocka_unit_test(resident_blocks_keep_their_sums_on_the_gpu),
+        cmocka_unit_test(the_defaults_are_legal_for_decoding),
         cmocka_unit_test(arguments_outside_the_contract_are_refused),
     };
     return run_test_group(tests);

@@ -33,10 +33,14 @@ let:
     is_8_bit && (skinny_native ? matrix_has_scales : has_scales && skinny_copies) ? 2 : 1
   skinny_unit: 512 * skinny_chunks / element_bits
   skinny_unit_scales: "is_mx ? 4 : has_scales ? 8 : 0"
+  skinny_row_bytes: 64 * skinny_chunks + skinny_unit_scales
 
   skinny_tile_m: max(skinny_lines, min(64, next_pow2(m)))
+  # Of a tile's lines, this many fit when each of four waves has two stages.
+  skinny_most_lines: "skinny_copies ? target.max_shared / (9 * skinny_row_bytes) - 2 : 128"
   skinny_tile_n: >
-    n >= 56 * target.multiprocessors ? 64 : n >= 24 * target.multiprocessors ? 32 : 16
+    n >= 56 * target.multiprocessors && (tile_m > 32 || tile_m + 64 <= skinny_most_lines) ? 64 :
+    n >= 24 * target.multiprocessors && tile_m + 32 <= skinny_most_lines ? 32 : 16
   # On AMD a wave waits for all its loads before its next step. Unless it has codes to widen
   # meanwhile, a second stage only adds moves, and a longer step keeps more bytes on their way.
   skinny_only_waits: target.wave == 64 && skinny_native
@@ -47,7 +51,6 @@ let:
     skinny_unit * (skinny_is_narrow && !is_4_bit ? 2 :
     !skinny_only_waits || k < 16 * skinny_unit || skinny_step_lines > 128 ? 1 :
     k < 32 * skinny_unit || skinny_step_lines > 64 ? 2 : 4)
-  skinny_row_bytes: 64 * skinny_chunks + skinny_unit_scales
   skinny_round_fits: 17 * (tile_n + tile_m + 2) * skinny_row_bytes <= target.max_shared
   skinny_waves: "(skinny_copies ? tile_m > 32 || !skinny_round_fits : tile_m > 16) ? 4 : 8"
   skinny_stages: "skinny_only_waits ? 1 : skinny_is_narrow ? 3 : 2"

@@ -74,8 +74,8 @@ class Weights {
         slot = 0;
         run = tile.first_step * round_runs + threadIdx.x % round_runs;
         end_run = min((tile.first_step + tile.steps) * round_runs, b.k / run_elements);
-        wait_for_batches_of_copies<0>(); // or the last tile's zeros could land later than this
-                                         // one's codes
+        // The last tile's zeros must not land later than this one's codes.
+        wait_for_batches_of_copies<0>();
 #pragma unroll 1
         for (u32 ahead = 0; ahead < DEPTH; ahead++)
             fetch(run + ahead * round_runs);

@@ -101,7 +101,7 @@ __device__ __forceinline__ void multiply_slices(Sums &sums, const Slice (&weight
 #pragma unroll
         for (const Slice &weight : weights)
             largest = max(largest, weight.scales);
-        if (!wave_ballot(largest > 128))
+        if (!wave_ballot(largest > SmallE8M0::largest))
             return multiply_widened<SmallE8M0>(sums, weights, tokens);
     }
     multiply_widened<Scale>(sums, weights, tokens);

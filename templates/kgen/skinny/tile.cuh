@@ -135,6 +135,8 @@ class Tile {
             cluster_wait();
             return;
         }
+#else
+        static_assert(cluster == 1, "define KGEN_SKINNY_CLUSTER as 1 before kgen/skinny.cuh");
 #endif
 #pragma unroll 1
         for (u32 i = threadIdx.x; i < count; i += KGEN_THREADS)
