@@ -10,6 +10,9 @@
 
 enum { SMALL_BYTES = 2 << 20, MOST_CPU_BYTES = 256 << 20 };
 
+/* A small matrix product takes seconds there, and a busy machine must not make that a hang. */
+#define USUAL_TIMEOUT_SECONDS 180.0
+
 typedef struct verdict {
     kg_settings small;
     kg_hash code;
@@ -32,6 +35,7 @@ kgen_status kg_stand_in_open(const kg_crew_config *config, kg_stand_in **out) {
     own.device_name = cpu.target.arch;
     own.device = &cpu;
     own.will_time = false;
+    own.timeout = config->timeout > 0 ? config->timeout : USUAL_TIMEOUT_SECONDS;
     if (!kg_needs_expected(config->t))
         own.input = own.expected = NULL;
     KG_KEEP(*out, malloc(sizeof **out));
