@@ -90,7 +90,7 @@ params:
     default: tiled_fc1_tile_k
     help: elements of k in a stage
   fc1_waves:
-    values: [2, 4, 8]
+    values: [2, 4, 8, 16]
     default: "is_few ? few_fc1_waves : tiled_fc1_waves"
     help: in a block
   fc1_stages:
@@ -98,7 +98,7 @@ params:
     default: "is_few ? few_fc1_stages : tiled_fc1_stages"
     help: steps of k that are held or on their way
   fc1_occupancy:
-    values: [0, 1, 2, 3, 4]
+    values: [0, 1, 2, 3, 4, 5, 6]
     default: "is_few ? 0 : tiled_fc1_occupancy"
     help: resident blocks for each multiprocessor; 0 leaves it to the compiler
 
@@ -110,13 +110,13 @@ params:
     when: "!is_few"
     default: tiled_fc2_tile_k
   fc2_waves:
-    values: [2, 4, 8]
+    values: [2, 4, 8, 16]
     default: "is_few ? few_fc2_waves : tiled_fc2_waves"
   fc2_stages:
     values: [2, 3, 4, 5, 6]
     default: "is_few ? few_fc2_stages : tiled_fc2_stages"
   fc2_occupancy:
-    values: [0, 1, 2, 3, 4]
+    values: [0, 1, 2, 3, 4, 5, 6]
     default: "is_few ? 0 : tiled_fc2_occupancy"
 
 let:

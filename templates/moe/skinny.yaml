@@ -11,7 +11,7 @@ params:
 
 let:
   skinny_tile_m: "max(target.wave / 4, mean_rows <= 5 ? 8 : mean_rows <= 12 ? 16 : 32)"
-  skinny_suits: mean_rows <= 12 && pairs <= 65535
+  skinny_suits: mean_rows <= 12 && pairs * max(fc1_n, hidden) < 1 << 26
 
   few_unit: 512 / code_bits
   few_parts: "dtype == f32 ? 2 : 16 / code_bits"
@@ -41,6 +41,10 @@ let:
   few_fc1_token_bytes: few_fc1_rows * 16 * (4 * few_parts * few_fc1_units | 4)
   few_fc1_shared: >
     4 * few_fc1_turns * few_token_rows * (fc1_tile_n + 4) + fc1_staged * few_fc1_token_bytes
+  skinny_fc1_pieces: most_tiles * ceil_div(fc1_n, fc1_tile_n)
+  skinny_fc1_blocks: >
+    fc1_occupancy ? min(fc1_occupancy * target.multiprocessors, skinny_fc1_pieces) :
+    skinny_fc1_pieces
   few_fc1_matrix: few_tiles * fc1_n * few_fc1_units * few_parts * 64 * few_token_rows
   few_fc1_instructions: 300 + few_fc1_rounds * (20 + fc1_stages * few_unit_instructions)
 
@@ -49,6 +53,10 @@ let:
   few_fc2_token_bytes: few_fc2_rows * 16 * (4 * few_parts * few_fc2_units | 4)
   few_fc2_shared: >
     4 * few_fc2_turns * few_token_rows * (fc2_tile_n + 4) + fc2_staged * few_fc2_token_bytes
+  skinny_fc2_pieces: most_tiles * ceil_div(hidden, fc2_tile_n)
+  skinny_fc2_blocks: >
+    fc2_occupancy ? min(fc2_occupancy * target.multiprocessors, skinny_fc2_pieces) :
+    skinny_fc2_pieces
   few_fc2_matrix: few_tiles * hidden * few_fc2_units * few_parts * 64 * few_token_rows
   few_fc2_instructions: 300 + few_fc2_rounds * (20 + fc2_stages * few_unit_instructions)
 
@@ -58,8 +66,8 @@ constants:
   few_inter: inter
 
 constraints:
-  - require: path != skinny || tile_m <= 32 && is_pow2(tile_m) && most_tiles <= 65535
-    message: the skinny path takes a tile_m of 4, 8, 16 or 32, and at most 65535 tiles
+  - require: path != skinny || tile_m <= 32 && is_pow2(tile_m)
+    message: the skinny path takes a tile_m of 4, 8, 16 or 32
   - prefer: >
       path != skinny ||
       mean_rows <= 32 && (tile_m == skinny_tile_m || 2 * tile_m == skinny_tile_m)
@@ -68,6 +76,7 @@ constraints:
       !is_few || is_pow2(fc1_tile_n) && fc1_tile_n <= 128 && is_pow2(fc1_waves) &&
       few_fc1_turns >= 1
     message: gemv and skinny take an fc1_tile_n of 16, 32, 64 or 128, and a wave for each 16
+  - {require: path != skinny || skinny_fc1_pieces < 1 << 31, message: fc1 has too many tiles}
   - prefer: "!is_few || fc1_tile_n <= 64 && (fc1_waves == 4 || fc1_waves == 8)"
   - prefer: "!is_few || fc1_stages <= 6 && fc1_stages != 5 && fc1_occupancy == 0"
   - prefer: "!is_few || few_fc1_turns == 1 || (few_fc1_turns - 1) * fc1_stages < few_fc1_units"
@@ -78,6 +87,7 @@ constraints:
       !is_few || is_pow2(fc2_tile_n) && fc2_tile_n <= 128 && is_pow2(fc2_waves) &&
       few_fc2_turns >= 1
     message: gemv and skinny take an fc2_tile_n of 16, 32, 64 or 128, and a wave for each 16
+  - {require: path != skinny || skinny_fc2_pieces < 1 << 31, message: fc2 has too many tiles}
   - prefer: "!is_few || fc2_tile_n <= 64 && (fc2_waves == 4 || fc2_waves == 8)"
   - prefer: "!is_few || fc2_stages <= 6 && fc2_stages != 5 && fc2_occupancy == 0"
   - prefer: "!is_few || few_fc2_turns == 1 || (few_fc2_turns - 1) * fc2_stages < few_fc2_units"
@@ -88,12 +98,12 @@ stages:
   - entry: moe_skinny_fc1
     source: skinny/fc1.cu
     when: path == skinny
-    grid: ["ceil_div(fc1_n, fc1_tile_n)", most_tiles]
+    grid: skinny_fc1_blocks
     block: fc1_waves * target.wave
     shared: few_fc1_shared
     occupancy: fc1_occupancy
     overlap: true
-    args: [x, fc1_weight, fc1_scale, fc1_zero_point, fc1_bias, row_tokens, tiles, h,
+    args: [x, fc1_weight, fc1_scale, fc1_zero_point, fc1_bias, row_tokens, tiles, tile_count, h,
            alpha, beta, limit]
     cost:
       bytes: experts_hit * fc1_bytes + x_bytes + h_bytes
@@ -104,12 +114,12 @@ stages:
   - entry: moe_skinny_fc2
     source: skinny/fc2.cu
     when: path == skinny
-    grid: ["ceil_div(hidden, fc2_tile_n)", most_tiles]
+    grid: skinny_fc2_blocks
     block: fc2_waves * target.wave
     shared: few_fc2_shared
     occupancy: fc2_occupancy
     overlap: true
-    args: [h, fc2_weight, fc2_scale, fc2_zero_point, tiles, results]
+    args: [h, fc2_weight, fc2_scale, fc2_zero_point, tiles, tile_count, results]
     cost:
       bytes: experts_hit * fc2_bytes + h_bytes + results_bytes
       matrix: few_fc2_matrix

@@ -37,6 +37,7 @@ KGEN_KERNEL moe_gemv_fc2(const Element *h, const Element *router_logits,
     };
 
     Weights all = {static_cast<const u8 *>(fc2_weight), fc2_scale, fc2_zero_point, hidden, inter};
+    Product product(all);
     Ranking::Rank last = 0;
     float total = 0;
 #pragma unroll 1
@@ -47,18 +48,17 @@ KGEN_KERNEL moe_gemv_fc2(const Element *h, const Element *router_logits,
             last = ranking.after(last);
             expert = slot == u32(lane()) ? Ranking::expert_of(last) : expert;
         }
-        Product product(all, slots * columns, [&](u32 row) {
+        product.start(slots * columns, [&](u32 row) {
             return few::Line<inter>(all, wave_read(expert, row / columns), column_at(row));
         });
-        auto before_tokens = [&] {
-            if (first == 0)
-                weigh();
-            wait_for_previous_kernel();
-        };
-        product.multiply(
-            before_tokens, slots,
-            [&](u32 slot) { return h + u64(token * top_k + first + slot) * inter; },
+        if (first == 0)
+            weigh();
+        wait_for_previous_kernel();
+        product.take_tokens(
+            slots, [&](u32 slot) { return h + u64(token * top_k + first + slot) * inter; },
             product.first_row() / columns);
+        let_next_kernel_start();
+        product.multiply();
 
         product.finish(wave_slots, [&](u32 own, u32 row, const Packed<float, 4> &sums) {
             u32 slot = row / columns;

@@ -1,4 +1,4 @@
-// A block's share of the first product and the activation, for both gemv and skinny.
+// What the first product of gemv and of skinny does before and after its sums.
 #pragma once
 
 #include "activation.cuh"
@@ -6,33 +6,35 @@
 
 namespace moe::few {
 
-// Makes the columns of block blockIdx.x in `count` rows of h, from the rows row_at(i) of x.
-// `bias` is the tensor, or null.
-template <int tile_m, typename RowAt>
-__device__ __forceinline__ void first_product(const Weights &all, const Element *bias, u32 expert,
-                                              Activation activation, u32 count, RowAt row_at,
-                                              Element *h) {
-    u32 first = blockIdx.x * FC1_TILE_N, lines = all.n - first, inter = all.n / lines_in_column;
-    Product<tile_m, FC1_TILE_N, FC1_STAGES, FC1_STAGED, FEW_HIDDEN> product(all, lines, [&](u32 r) {
-        return Line<FEW_HIDDEN>(all, expert, fc1_row(first + r, inter));
-    });
+// Lines are those of activation.cuh, and a block has tile_n of them at a time.
+template <u32 hidden, u32 inter, u32 tile_n>
+struct First {
+    static constexpr u32 n = inter * lines_in_column, k = hidden;
 
-    auto own_bias = [&] { return bias ? bias + u64(expert) * all.n : nullptr; };
-    auto prefetch_bias = [&] {
-        if (bias && threadIdx.x < min(lines, u32(FC1_TILE_N)))
-            prefetch(own_bias() + fc1_row(first + threadIdx.x, inter));
-    };
-    product.multiply(prefetch_bias, count, row_at);
+    Weights all;
+    const Element *bias; // the tensor, or null
+    Activation activation;
+    Element *h;
 
-    product.finish(count, [&](u32 row, u32 line, const Packed<float, 4> &sums) {
-        if (line >= lines)
+    template <typename Product>
+    __device__ __forceinline__ void start(Product &product, u32 expert, u32 first_line) const {
+        product.start(n - first_line,
+                      [&](u32 r) { return Line<k>(all, expert, fc1_row(first_line + r, inter)); });
+        if (bias && threadIdx.x < min(n - first_line, tile_n))
+            prefetch(bias + u64(expert) * n + fc1_row(first_line + threadIdx.x, inter));
+    }
+
+    // For the four lines from `line` on, in that row of h.
+    __device__ __forceinline__ void put(u32 expert, u32 row, u32 line,
+                                        const Packed<float, 4> &sums) const {
+        if (line >= n)
             return;
-        Packed<float, 4> biases = fc1_biases<4>(own_bias(), first + line, inter);
+        auto biases = fc1_biases<4>(bias ? bias + u64(expert) * n : nullptr, line, inter);
         auto run = rounded<Element>(
             activation(floats_from<4>([&](int i) { return sums[i] + biases[i]; })));
         using Run = Vector<u32, sizeof run / 4>;
-        reinterpret_cast<Run *>(h + u64(row) * inter)[(first + line) / 4] = bit_cast<Run>(run);
-    });
-}
+        reinterpret_cast<Run *>(h + u64(row) * inter)[line / 4] = bit_cast<Run>(run);
+    }
+};
 
 } // namespace moe::few

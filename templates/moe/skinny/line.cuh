@@ -1,6 +1,7 @@
 // How a lane loads its slices of one row of weights.
 #pragma once
 
+#include "kgen/skinny/stream.cuh"
 #include "slices.cuh"
 
 namespace moe::few {
@@ -24,11 +25,12 @@ class Line {
     }
 
     // `left` is the codes from the slice's first to the end of the row.
+    template <bool whole_lines>
     __device__ __forceinline__ static void load_codes(Chunk &chunk, const u8 *first, int left) {
         if constexpr (k % slice_codes == 0) {
             if (left > 0)
-                chunk = load_once(reinterpret_cast<const Chunk *>(first));
-            else if (is_float)
+                chunk = skinny::load_streamed<whole_lines>(reinterpret_cast<const Chunk *>(first));
+            else if (!is_integer)
                 chunk = {};
         } else {
             using Piece = Either<k * code_bits % 32 != 0, u16, u32>;
@@ -53,14 +55,16 @@ class Line {
           expert(expert), row(row) {}
 
     // Of unit first_unit + step. The first is a multiple of `depth`, and lies within the row. Past
-    // the row's end, weights are zero by their scale, whatever codes the slice held.
+    // the row's end, integers are zero by their scale, whatever codes the slice held.
     template <int depth>
     __device__ __forceinline__ void load(WeightSlice &slice, u32 first_unit, int step) const {
         constexpr u32 fewest_codes = (k - 1) % (depth * unit_codes) + 1;
         int left = (step + 1) * unit_codes <= fewest_codes
                        ? unit_codes
                        : k - (first_unit + step) * unit_codes - matrix::group() * slice_codes;
-        load_codes(slice.codes, codes + u64(first_unit) * unit_bytes + step * unit_bytes, left);
+        constexpr bool whole_lines = depth % 2 == 0 && k % (2 * unit_codes) == 0;
+        load_codes<whole_lines>(slice.codes,
+                                codes + u64(first_unit) * unit_bytes + step * unit_bytes, left);
 #pragma unroll
         for (int i = 0; i < (is_float ? 0 : slice_blocks); i++)
             slice.scales[i] =

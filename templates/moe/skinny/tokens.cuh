@@ -13,7 +13,7 @@ class CachedTokens {
 
   public:
     template <typename RowAt, typename OwnRow>
-    __device__ __forceinline__ CachedTokens(Part *, u32, RowAt row_at, OwnRow own_row) {
+    __device__ __forceinline__ void take(Part *, u32, RowAt row_at, OwnRow own_row) {
 #pragma unroll
         for (int x = 0; x < across; x++)
             rows[x] = row_at(own_row(x));
@@ -24,7 +24,7 @@ class CachedTokens {
     }
 };
 
-// Whole rows in shared memory, ready to multiply. The whole block makes this together.
+// Whole rows in shared memory, ready to multiply. The whole block takes them together.
 template <int across, u32 k>
 class StagedTokens {
     static constexpr u32 unit_parts = 4 * parts, held = 4;
@@ -32,13 +32,11 @@ class StagedTokens {
 
   public:
     template <typename RowAt, typename OwnRow>
-    __device__ __forceinline__ StagedTokens(Part *shared, u32 count, RowAt row_at, OwnRow own_row) {
+    __device__ __forceinline__ void take(Part *shared, u32 count, RowAt row_at, OwnRow own_row) {
         // Neighbouring rows start in different halves of the banks.
         constexpr u32 length = (k + unit_codes - 1) / unit_codes * unit_parts, stride = length | 4;
         // The waves share out the rows first, since each has a trip to memory of its own.
-        constexpr u32 waves = KGEN_THREADS / wave_size;
-        u32 sharing = count > waves / 2 ? 1 : count > 2 ? waves / 4 : waves / count;
-        sharing = count > 4 ? 1 : max(sharing, 1u);
+        u32 sharing = max(KGEN_THREADS / wave_size >> (32 - __clz(count - 1)), 1);
         u32 threads = sharing * wave_size, shift = __popc(threads - 1);
 #pragma unroll 1
         for (u32 row = threadIdx.x >> shift; row < count; row += KGEN_THREADS >> shift) {
