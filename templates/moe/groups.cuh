@@ -7,6 +7,7 @@
 //     row_tokens                               for each row
 //     tiles                                    most_tiles of RowTile, in the order of the rows
 //     tile_count                               how many of them have rows; the rest are all zero
+//     tile_count[1], tile_count[2]             zero: a counter for each product
 #pragma once
 
 namespace moe {

@@ -72,52 +72,56 @@ tensors:
 # Each path's part gives the defaults, and says which values it takes.
 params:
   path:
-    values: [tiled, gemv, skinny]
+    values: [tiled, gemv, skinny, hopper]
     default: "gemv_suits ? gemv : skinny_suits ? skinny : tiled"
   tile_m:
-    values: [4, 8, 16, 32, 64, 128, 256]
+    values: [4, 8, 16, 32, 64, 96, 128, 160, 192, 256]
     when: is_grouped
-    default: "path == skinny ? skinny_tile_m : tiled_tile_m"
+    default: "path == skinny ? skinny_tile_m : path == hopper ? hopper_tile_m : tiled_tile_m"
     help: the most rows of one expert that a block works on at a time, in both products
 
   fc1_tile_n:
-    values: [16, 32, 64, 128, 256]
-    default: "is_few ? few_fc1_tile_n : tiled_fc1_tile_n"
+    values: [16, 32, 64, 128, 192, 256]
+    default: "is_few ? few_fc1_tile_n : path == hopper ? hopper_fc1_tile_n : tiled_fc1_tile_n"
     help: rows of weights that a block works on at a time, gates and ups together
   fc1_tile_k:
     values: [8, 16, 32, 64, 128]
     when: "!is_few"
-    default: tiled_fc1_tile_k
+    default: "path == hopper ? hopper_fc1_tile_k : tiled_fc1_tile_k"
     help: elements of k in a stage
   fc1_waves:
     values: [2, 4, 8, 16]
+    when: path != hopper
     default: "is_few ? few_fc1_waves : tiled_fc1_waves"
     help: in a block
   fc1_stages:
     values: [2, 3, 4, 5, 6]
+    when: path != hopper
     default: "is_few ? few_fc1_stages : tiled_fc1_stages"
     help: steps of k that are held or on their way
   fc1_occupancy:
     values: [0, 1, 2, 3, 4, 5, 6]
-    default: "is_few ? 0 : tiled_fc1_occupancy"
+    default: "is_few ? 0 : path == hopper ? hopper_fc1_occupancy : tiled_fc1_occupancy"
     help: resident blocks for each multiprocessor; 0 leaves it to the compiler
 
   fc2_tile_n:
-    values: [16, 32, 64, 128, 256]
-    default: "is_few ? few_fc2_tile_n : tiled_fc2_tile_n"
+    values: [16, 32, 64, 128, 192, 256]
+    default: "is_few ? few_fc2_tile_n : path == hopper ? hopper_fc2_tile_n : tiled_fc2_tile_n"
   fc2_tile_k:
     values: [8, 16, 32, 64, 128]
     when: "!is_few"
-    default: tiled_fc2_tile_k
+    default: "path == hopper ? hopper_fc2_tile_k : tiled_fc2_tile_k"
   fc2_waves:
     values: [2, 4, 8, 16]
+    when: path != hopper
     default: "is_few ? few_fc2_waves : tiled_fc2_waves"
   fc2_stages:
     values: [2, 3, 4, 5, 6]
+    when: path != hopper
     default: "is_few ? few_fc2_stages : tiled_fc2_stages"
   fc2_occupancy:
     values: [0, 1, 2, 3, 4, 5, 6]
-    default: "is_few ? 0 : tiled_fc2_occupancy"
+    default: "is_few ? 0 : path == hopper ? hopper_fc2_occupancy : tiled_fc2_occupancy"
 
 let:
   is_grouped: path != gemv # the path works on rows that are sorted by expert
@@ -174,7 +178,7 @@ workspace:
   h: {dtype: dtype, shape: [pairs, inter], help: fc1's activations}
   results: {dtype: dtype, shape: [pairs, hidden], help: "fc2's, before its bias"}
 
-include: [kgen/matrix/part.yaml, routing.yaml, tiled.yaml, skinny.yaml, gemv.yaml,
+include: [kgen/matrix/part.yaml, routing.yaml, tiled.yaml, skinny.yaml, gemv.yaml, hopper.yaml,
           testing/part.yaml]
 
 constants:

@@ -35,7 +35,7 @@ workspace:
   pair_rows: {dtype: u32, shape: [pairs]}
   row_tokens: {dtype: u32, shape: [pairs]}
   tiles: {dtype: u32, shape: [most_tiles, 4]}
-  tile_count: {dtype: u32, shape: 1}
+  tile_count: {dtype: u32, shape: 3}
 
 stages:
   - entry: moe_route_and_group

@@ -23,15 +23,12 @@ class Outbox {
 
     static __device__ bool is_leader() { return threadIdx.x % group_threads == 0; }
 
-    // Sixteen rows of c, as store_transposed takes them.
+    // Sixteen rows of c, as store_turned takes them.
     static __device__ __forceinline__ void write(u32 address, const Result &result,
                                                  const float *sums, const float (&biases)[2]) {
         auto run =
             floats_from<8>([&](int i) { return result.finished(sums[i], biases[i / 2 % 2]); });
-        u32 row = lane() % 8 + lane() / 16 * 8;
-        u32 chunk = threadIdx.x % group_threads / wave_size * 2 + lane() / 8 % 2;
-        store_transposed(address + row * slab_row_bytes + (chunk ^ row % 8) * sizeof(Chunk),
-                         rounded<T>(run).words);
+        store_turned(address, rounded<T>(run).words);
     }
 
   public:

@@ -25,18 +25,20 @@ __device__ inline void signal_to_group(u32 group) {
     asm volatile("bar.arrive %0, %1;" ::"r"(group + 8), "n"(2 * group_threads) : "memory");
 }
 
-// A block of one producing group and `consumers` others moves the former's registers to the latter.
-// The stage needs `occupancy: 1`, and each role must be one branch of an if.
-template <int consumers>
+// A block of one producing group and `consumers` others moves the former's registers to the latter,
+// but for those that it `keeps`. The stage needs `occupancy: 1`, and each role must be one branch
+// of an if.
+template <int consumers, int keeps = consumers == 2 ? 40 : 32>
 __device__ inline void give_registers() {
     if constexpr (consumers > 1)
-        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(consumers == 2 ? 40 : 32));
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(keeps));
 }
 
-template <int consumers>
+template <int consumers, int keeps = consumers == 2 ? 40 : 32>
 __device__ inline void take_registers() {
+    constexpr int all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
     if constexpr (consumers > 1)
-        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(consumers == 2 ? 232 : 160));
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"((all - keeps) / consumers / 8 * 8));
 }
 
 __device__ inline u32 shared_address(const void *pointer) {
@@ -62,6 +64,12 @@ struct Barrier {
 
     __device__ void arrive() const {
         asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+    }
+
+    // Later, once what this thread has fetched into pockets is there.
+    __device__ void arrive_after_fetches() const {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address)
+                     : "memory");
     }
 
     // At the same barrier in a block of the cluster.

@@ -55,6 +55,15 @@ __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, in
 
 #undef KGEN_LOAD_BOX
 
+__device__ inline void load_box_once(u32 to, Barrier landed, const TensorMap &map, int outermost,
+                                     int outer, int row, int column) {
+    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;\n"
+                 "  cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%3, %4, %5, %6}], [%2], policy; }" ::"r"(to),
+                 "l"(&map), "r"(landed.address), "r"(column), "r"(row), "r"(outer), "r"(outermost)
+                 : "memory");
+}
+
 // A thread that wrote a box, or read one with loads of its own, calls this before it signals to the
 // one that will store or refill it. A barrier alone does not hold the copy engine back.
 __device__ inline void yield_to_copies() {
@@ -74,13 +83,14 @@ __device__ inline void wait_for_stores() {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(latest) : "memory");
 }
 
-// Word i of each lane makes an 8 x 8 matrix of 16-bit values, laid out as sums are. Column j of it
-// goes to the 16 bytes at the `address` of lane 8i + j.
-__device__ inline void store_transposed(u32 address, const u32 (&words)[4]) {
-    asm volatile(
-        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
-        "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
-        : "memory");
+// A group's rounded sums of 16 columns become 16 rows of a swizzled box, from `address` on.
+__device__ inline void store_turned(u32 address, const u32 (&words)[4]) {
+    u32 row = lane() % 8 + lane() / 16 * 8;
+    u32 chunk = threadIdx.x % group_threads / wave_size * 2 + lane() / 8 % 2;
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                     address + row * 128 + (chunk ^ row % 8) * 16),
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
 }
 
 } // namespace kgen::hopper

@@ -29,26 +29,59 @@ __device__ __forceinline__ void settle(Registers (&all)[count]) {
         each.settle();
 }
 
+// A main loop makes all its sums, or only their first `columns`, rounded up to 16. It then picks
+// among the widths for each stage: with a loop for each width, the assembler runs out of registers.
+struct AllColumns {
+    template <int width, typename Visit>
+    __device__ __forceinline__ void pick(Visit visit) const {
+        visit(Width<width>());
+    }
+};
+
+struct FirstColumns {
+    u32 columns;
+
+    template <int widest, int narrowest = 16, typename Visit>
+    __device__ __forceinline__ void pick(Visit visit) const {
+        constexpr int middle = (narrowest + widest) / 32 * 16;
+        if constexpr (narrowest == widest)
+            visit(Width<widest>());
+        else if (columns <= middle)
+            pick<middle, narrowest>(visit);
+        else
+            pick<widest, middle + 16>(visit);
+    }
+};
+
+struct Nothing {
+    __device__ void operator()() const {}
+};
+
 // For 16-bit operands, over one stage or more. One stage's products run while the next's are
-// queued.
-template <typename Element, typename Layout, typename Ring, int bands, int width>
+// queued, and while meanwhile() does a little of some other work.
+template <typename Element, typename Layout, typename Ring, int bands, int width,
+          typename Columns = AllColumns, typename Meanwhile = Nothing>
 __device__ __forceinline__ void sum_stages(Sums<width> (&sums)[bands], Ring &ring, u32 first_band,
-                                           int stages) {
+                                           int stages, Columns columns = {}, Meanwhile meanwhile = {}) {
 #pragma unroll 1
     for (int i = 0; i < stages; i++) {
         Operand stage(ring.take());
-        begin_products();
+        columns.template pick<width>([&](auto used) {
+            begin_products();
 #pragma unroll
-        for (int slab = 0; slab < Layout::slabs; slab++)
+            for (int slab = 0; slab < Layout::slabs; slab++)
 #pragma unroll
-            for (int band = 0; band < bands; band++)
-                multiply_slab<Element>(
-                    sums[band], stage + (Layout::left(slab) + (first_band + band) * band_bytes),
-                    stage + Layout::right(slab), i > 0 || slab > 0);
-        end_products();
+                for (int band = 0; band < bands; band++)
+                    multiply_slab<Element>(
+                        sums[band].first(used),
+                        stage + (Layout::left(slab) + (first_band + band) * band_bytes),
+                        stage + Layout::right(slab), i > 0 || slab > 0);
+            end_products();
+        });
         wait_for_products<1>();
         if (i > 0)
             ring.release();
+        meanwhile();
     }
     wait_for_products<0>();
     ring.release();
@@ -89,15 +122,17 @@ __device__ __forceinline__ void sum_fp8_stages(Sums<width> (&sums)[bands], Ring 
 }
 
 // For a left operand that is decoded in registers, over one round or more. A round is
-// Weights::slabs stages, which hold the right operand alone. weights.next() gives a round's codes
+// Weights::slabs slabs, and the stages hold the right operand alone. weights.next() gives a round's codes
 // and starts to load later ones; weights.decode(codes, band, slab, fragments) runs while the slab
 // before is multiplied.
-template <typename Element, typename Ring, typename Weights, int bands, int width>
+template <typename Element, int stage_slabs = 1, typename Ring, typename Weights, int bands, int width,
+          typename Columns = AllColumns>
 __device__ __forceinline__ void sum_decoded_stages(Sums<width> (&sums)[bands], Ring &ring,
-                                                   Weights &weights, int rounds) {
+                                                   Weights &weights, int rounds, Columns columns = {}) {
 #pragma unroll 1
     for (int round = 0; round < rounds; round++) {
         auto codes = weights.next();
+        u32 stage;
 #pragma unroll
         for (int slab = 0; slab < Weights::slabs; slab++) {
             Fragment left[bands][slab_steps];
@@ -106,15 +141,19 @@ __device__ __forceinline__ void sum_decoded_stages(Sums<width> (&sums)[bands], R
                 weights.decode(codes, band, slab, left[band]);
                 settle(left[band]);
             }
-            Operand right(ring.take());
+            if (slab % stage_slabs == 0)
+                stage = ring.take();
+            Operand right = Operand(stage) + slab % stage_slabs * width * slab_row_bytes;
             bool is_first = round == 0 && slab == 0;
-            begin_products();
+            columns.template pick<width>([&](auto used) {
+                begin_products();
 #pragma unroll
-            for (int band = 0; band < bands; band++)
-                multiply_slab<Element>(sums[band], left[band], right, !is_first);
-            end_products();
+                for (int band = 0; band < bands; band++)
+                    multiply_slab<Element>(sums[band].first(used), left[band], right, !is_first);
+                end_products();
+            });
             wait_for_products<1>();
-            if (!is_first)
+            if (!is_first && slab % stage_slabs == 0)
                 ring.release();
         }
     }

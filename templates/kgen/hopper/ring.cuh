@@ -29,21 +29,29 @@ class Ring {
     __device__ Ring(u32 data, u32 barriers) : data(data), barriers(barriers) {}
 
     // By one thread, before publish_barriers.
-    __device__ void start(u32 consuming_groups) const {
+    __device__ void start(u32 consuming_groups, u32 arrivals_to_fill = 1) const {
 #pragma unroll
         for (int stage = 0; stage < stages; stage++) {
-            filled(stage).start(1);
+            filled(stage).start(arrivals_to_fill);
             emptied(stage).start(consuming_groups * (group_threads / wave_size) * cluster);
         }
     }
 
-    // Calls load(address, barrier) once the next stage is free. All of its bytes must land.
-    template <typename Load>
-    __device__ void fill(Load load) {
+    // Calls write(address, barrier) once the next stage is free. It must arrive at the barrier.
+    template <typename Write>
+    __device__ void claim(Write write) {
         emptied(index).wait(parity ^ 1);
         Barrier landed = filled(index);
-        landed.arrive_and_expect(stage_bytes);
-        load(advance(), landed);
+        write(advance(), landed);
+    }
+
+    // The same for a load that only starts copies, of which `bytes` land in this block.
+    template <typename Load>
+    __device__ void fill(Load load, u32 bytes = stage_bytes) {
+        claim([&](u32 stage, Barrier landed) {
+            landed.arrive_and_expect(bytes);
+            load(stage, landed);
+        });
     }
 
     // The filling thread's last call: a block must not end while others still signal to it.

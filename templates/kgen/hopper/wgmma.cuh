@@ -32,6 +32,9 @@ class Operand {
     }
 };
 
+template <int columns>
+struct Width {};
+
 // A thread's share of a band's sums. The width is a multiple of 16, up to 256.
 template <int width>
 struct Sums {
@@ -44,6 +47,12 @@ struct Sums {
                i / 2 % 2 * 8;
     }
     static __device__ int column(int i) { return i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2; }
+
+    template <int columns>
+    __device__ Sums<columns> &first(Width<columns>) {
+        static_assert(columns <= width, "there are fewer sums");
+        return *reinterpret_cast<Sums<columns> *>(this);
+    }
 
     // After a wait. The compiler does not know that they changed until then.
     __device__ __forceinline__ void settle() {
@@ -98,37 +107,34 @@ __device__ inline void wait_for_products() {
 template <typename Left, typename Right = Left, int width, typename Source>
 __device__ __forceinline__ void multiply(Sums<width> &sums, const Source &left, Operand right,
                                          bool adds) {
-    float all[128];
-#pragma unroll
-    for (int i = 0; i < 128; i++)
-        all[i] = i < sums.count ? sums.items[i] : 0;
-#define KGEN_FROM_SHARED(types, flags, ...)                                                        \
-    KGEN_WGMMA(types, "%129, %130, adds, 1, 1" flags, "l"(left.descriptor()),                      \
-               "l"(right.descriptor()), __VA_ARGS__)
-#define KGEN_FROM_REGISTERS(types)                                                                 \
-    KGEN_WGMMA(types, "{%129, %130, %131, %132}, %133, adds, 1, 1, 0", "r"(left.words[0]),         \
-               "r"(left.words[1]), "r"(left.words[2]), "r"(left.words[3]),                         \
-               "l"(right.descriptor()))
-    if constexpr (is_same<Source, Fragment> && is_same<Left, bf16>) {
-        KGEN_FROM_REGISTERS("k16.f32.bf16.bf16");
-    } else if constexpr (is_same<Source, Fragment>) {
-        static_assert(is_same<Left, f16>, "a fragment holds 16-bit values");
-        KGEN_FROM_REGISTERS("k16.f32.f16.f16");
-    } else if constexpr (is_same<Left, bf16>) {
-        KGEN_FROM_SHARED("k16.f32.bf16.bf16", ", %131, %131", "n"(0));
-    } else if constexpr (is_same<Left, f16>) {
-        KGEN_FROM_SHARED("k16.f32.f16.f16", ", %131, %131", "n"(0));
+#define KGEN_FROM_REGISTERS(types, sums, a, b, c, d, right, ...) \
+    "k16.f32." types " " sums "{" a ", " b ", " c ", " d "}, " right ", adds, 1, 1, 0"
+#define KGEN_FROM_SHARED(types, sums, left, right, ...) \
+    "k16.f32." types " " sums left ", " right ", adds, 1, 1, 0, 0"
+#define KGEN_OF_FP8(types, sums, left, right, a, b, c, d) \
+    "k32.f32.e" a "m" b ".e" c "m" d " " sums left ", " right ", adds, 1, 1"
+#define KGEN_OF_16_BITS(text, ...) \
+    if constexpr (is_same<Left, bf16>) { \
+        KGEN_WGMMA(text, "bf16.bf16", __VA_ARGS__); \
+    } else { \
+        KGEN_WGMMA(text, "f16.f16", __VA_ARGS__); \
+    }
+    if constexpr (is_same<Source, Fragment>) {
+        static_assert(is_same<Left, bf16> || is_same<Left, f16>, "a fragment holds 16-bit values");
+        KGEN_OF_16_BITS(KGEN_FROM_REGISTERS, "r"(left.words[0]), "r"(left.words[1]),
+                        "r"(left.words[2]), "r"(left.words[3]), "l"(right.descriptor()))
+    } else if constexpr (is_same<Left, bf16> || is_same<Left, f16>) {
+        KGEN_OF_16_BITS(KGEN_FROM_SHARED, "l"(left.descriptor()), "l"(right.descriptor()))
     } else {
         static_assert(!Left::is_fnuz && !Right::is_fnuz, "wgmma has no FNUZ");
-        KGEN_FROM_SHARED("k32.f32.e%131m%132.e%133m%134", "", "n"(7 - Left::mantissa_bits),
-                         "n"(Left::mantissa_bits), "n"(7 - Right::mantissa_bits),
-                         "n"(Right::mantissa_bits));
+        KGEN_WGMMA(KGEN_OF_FP8, "", "l"(left.descriptor()), "l"(right.descriptor()),
+                   "n"(7 - Left::mantissa_bits), "n"(Left::mantissa_bits),
+                   "n"(7 - Right::mantissa_bits), "n"(Right::mantissa_bits));
     }
-#undef KGEN_FROM_SHARED
 #undef KGEN_FROM_REGISTERS
-#pragma unroll
-    for (int i = 0; i < sums.count; i++)
-        sums.items[i] = all[i];
+#undef KGEN_FROM_SHARED
+#undef KGEN_OF_FP8
+#undef KGEN_OF_16_BITS
 }
 
 // The four steps of a slab.

@@ -116,8 +116,8 @@ class Sorter {
         u32 in_grid = blockIdx.x * KGEN_THREADS + me;
         for (u32 i = next.tile + in_grid; i < most_tiles; i += gridDim.x * KGEN_THREADS)
             tiles[i] = {};
-        if (in_grid == 0)
-            *tile_count = next.tile;
+        if (in_grid < 3)
+            tile_count[in_grid] = in_grid == 0 ? next.tile : 0;
     }
 };
 
