@@ -73,7 +73,7 @@ tensors:
 params:
   path:
     values: [tiled, gemv, skinny, hopper]
-    default: "gemv_suits ? gemv : skinny_suits ? skinny : tiled"
+    default: "gemv_suits ? gemv : hopper_can ? hopper : skinny_suits ? skinny : tiled"
   tile_m:
     values: [4, 8, 16, 32, 64, 96, 128, 160, 192, 256]
     when: is_grouped
