@@ -11,7 +11,6 @@ params:
     default: 1
     help: blocks that share their copies of the activations
   fc2_cluster: {values: [1, 2], when: path == hopper, default: 1}
-  trick: {values: [0, 1], when: path == hopper, default: 1}
 
 let:
   hopper_can: >
@@ -46,7 +45,8 @@ let:
   # Shared memory goes to the stages, then to the rounds, and what is left to the outboxes.
   hopper_fc1_most: (target.max_shared + 1024) / max(1, fc1_occupancy) - 1024
   hopper_fc1_room: hopper_fc1_most - 512 - 4096 * hopper_fc1_groups
-  hopper_fc1_depth: min(8, hopper_fc1_room / (hopper_fc1_stage + hopper_fc1_round * fc1_tile_k / 128))
+  hopper_fc1_depth: >
+    min(8, hopper_fc1_room / (hopper_fc1_stage + hopper_fc1_round * fc1_tile_k / 128))
   hopper_fc1_spare: hopper_fc1_room - hopper_fc1_depth * hopper_fc1_stage
   hopper_fc1_ahead: "is_float ? 0 : min(12, hopper_fc1_spare / hopper_fc1_round)"
   hopper_fc1_left: hopper_fc1_spare - hopper_fc1_ahead * hopper_fc1_round
@@ -70,7 +70,8 @@ let:
   # Shared memory goes to the stages, then to the rounds, and what is left to the outboxes.
   hopper_fc2_most: (target.max_shared + 1024) / max(1, fc2_occupancy) - 1024
   hopper_fc2_room: hopper_fc2_most - 512 - 4096 * hopper_fc2_groups
-  hopper_fc2_depth: min(8, hopper_fc2_room / (hopper_fc2_stage + hopper_fc2_round * fc2_tile_k / 128))
+  hopper_fc2_depth: >
+    min(8, hopper_fc2_room / (hopper_fc2_stage + hopper_fc2_round * fc2_tile_k / 128))
   hopper_fc2_spare: hopper_fc2_room - hopper_fc2_depth * hopper_fc2_stage
   hopper_fc2_ahead: "is_float ? 0 : min(12, hopper_fc2_spare / hopper_fc2_round)"
   hopper_fc2_left: hopper_fc2_spare - hopper_fc2_ahead * hopper_fc2_round
@@ -166,14 +167,16 @@ stages:
     cluster: fc1_cluster
     occupancy: fc1_occupancy
     overlap: true
-    args: [x_boxes, fc1_boxes, fc1_scale, fc1_zero_point, fc1_bias, tiles, tile_count, x, row_tokens,
-           h, hidden, inter, alpha, beta, limit]
+    args: [x_boxes, fc1_boxes, fc1_scale, fc1_zero_point, fc1_bias, tiles, tile_count, x,
+           row_tokens, h, hidden, inter, alpha, beta, limit]
     cost:
       bytes: "experts_hit * fc1_bytes + (fc1_gathers ? x_bytes : results_bytes) + h_bytes"
-      cache_bytes: likely_tiles * fc1_bytes + results_bytes * hopper_fc1_columns / fc1_cluster + h_bytes
+      cache_bytes: >
+        likely_tiles * fc1_bytes + results_bytes * hopper_fc1_columns / fc1_cluster + h_bytes
       matrix: 2 * hopper_fc1_jobs * hopper_width * fc1_tile_n * round_up(hidden, fc1_tile_k)
       instructions: >
-        hopper_fc1_turns * (100 + 8 * hopper_width + hidden * 40 / fc1_tile_k + hidden * hopper_decoding / 128)
+        hopper_fc1_turns * (100 + 8 * hopper_width + hidden * 40 / fc1_tile_k +
+        hidden * hopper_decoding / 128)
       waits: 4
       barriers: 2 * hopper_fc1_turns
   - entry: moe_hopper_fc2
@@ -188,9 +191,11 @@ stages:
     args: [h_boxes, fc2_boxes, fc2_scale, fc2_zero_point, tiles, tile_count, results, hidden, inter]
     cost:
       bytes: experts_hit * fc2_bytes + h_bytes + results_bytes
-      cache_bytes: likely_tiles * fc2_bytes + h_bytes * hopper_fc2_columns / fc2_cluster + results_bytes
+      cache_bytes: >
+        likely_tiles * fc2_bytes + h_bytes * hopper_fc2_columns / fc2_cluster + results_bytes
       matrix: 2 * hopper_fc2_jobs * hopper_width * fc2_tile_n * round_up(inter, fc2_tile_k)
       instructions: >
-        hopper_fc2_turns * (100 + 2 * hopper_width + inter * 40 / fc2_tile_k + inter * hopper_decoding / 128)
+        hopper_fc2_turns * (100 + 2 * hopper_width + inter * 40 / fc2_tile_k +
+        inter * hopper_decoding / 128)
       waits: 4
       barriers: 2 * hopper_fc2_turns

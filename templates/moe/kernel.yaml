@@ -51,6 +51,7 @@ tensors:
     rank: "block_size ? 3 : 2"
     when: weight_type != float && weight_type != fp8
     optional: true
+    align: 4
   fc1_bias: {dtype: dtype, shape: [experts, fc1_n], optional: true, align: 16}
   fc2_weight: {dtype: code_dtype, shape: [experts, hidden, inter / codes_in_item], align: 16}
   fc2_scale:
@@ -66,6 +67,7 @@ tensors:
     rank: "block_size ? 3 : 2"
     when: weight_type != float && weight_type != fp8
     optional: true
+    align: 4
   fc2_bias: {dtype: dtype, shape: [experts, hidden], optional: true, align: 16}
   y: {dtype: dtype, shape: [tokens, hidden], role: out, align: 16}
 

@@ -38,7 +38,8 @@ template <int consumers, int keeps = consumers == 2 ? 40 : 32>
 __device__ inline void take_registers() {
     constexpr int all = 512 / (consumers + 1) / 8 * 8 * (consumers + 1);
     if constexpr (consumers > 1)
-        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"((all - keeps) / consumers / 8 * 8));
+        asm volatile(
+            "setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"((all - keeps) / consumers / 8 * 8));
 }
 
 __device__ inline u32 shared_address(const void *pointer) {

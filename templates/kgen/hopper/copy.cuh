@@ -10,13 +10,6 @@ __device__ inline void prefetch_map(const TensorMap &map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// To the L2. It may come before wait_for_previous_kernel().
-__device__ inline void prefetch_box(const TensorMap &map, int row, int column) {
-    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map),
-                 "r"(column), "r"(row)
-                 : "memory");
-}
-
 #define KGEN_LOAD_BOX(rank, coordinates, ...)                                                      \
     if constexpr (blocks == 1)                                                                     \
         asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx"  \
@@ -38,6 +31,7 @@ __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, in
 }
 
 // For a box that nothing reads again: it is the first to leave the L2.
+// A box of four dimensions that is the first to leave the L2.
 __device__ inline void load_box_once(u32 to, Barrier landed, const TensorMap &map, int row,
                                      int column) {
     asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;\n"
@@ -55,6 +49,7 @@ __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, in
 
 #undef KGEN_LOAD_BOX
 
+// A box of four dimensions that is the first to leave the L2.
 __device__ inline void load_box_once(u32 to, Barrier landed, const TensorMap &map, int outermost,
                                      int outer, int row, int column) {
     asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;\n"

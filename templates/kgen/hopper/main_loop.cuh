@@ -62,7 +62,8 @@ struct Nothing {
 template <typename Element, typename Layout, typename Ring, int bands, int width,
           typename Columns = AllColumns, typename Meanwhile = Nothing>
 __device__ __forceinline__ void sum_stages(Sums<width> (&sums)[bands], Ring &ring, u32 first_band,
-                                           int stages, Columns columns = {}, Meanwhile meanwhile = {}) {
+                                           int stages, Columns columns = {},
+                                           Meanwhile meanwhile = {}) {
 #pragma unroll 1
     for (int i = 0; i < stages; i++) {
         Operand stage(ring.take());
@@ -122,13 +123,14 @@ __device__ __forceinline__ void sum_fp8_stages(Sums<width> (&sums)[bands], Ring 
 }
 
 // For a left operand that is decoded in registers, over one round or more. A round is
-// Weights::slabs slabs, and the stages hold the right operand alone. weights.next() gives a round's codes
-// and starts to load later ones; weights.decode(codes, band, slab, fragments) runs while the slab
-// before is multiplied.
-template <typename Element, int stage_slabs = 1, typename Ring, typename Weights, int bands, int width,
-          typename Columns = AllColumns>
+// Weights::slabs slabs, and the stages hold the right operand alone. weights.next() gives a round's
+// codes and starts to load later ones; weights.decode(codes, band, slab, fragments) runs while the
+// slab before is multiplied.
+template <typename Element, int stage_slabs = 1, typename Ring, typename Weights, int bands,
+          int width, typename Columns = AllColumns>
 __device__ __forceinline__ void sum_decoded_stages(Sums<width> (&sums)[bands], Ring &ring,
-                                                   Weights &weights, int rounds, Columns columns = {}) {
+                                                   Weights &weights, int rounds,
+                                                   Columns columns = {}) {
 #pragma unroll 1
     for (int round = 0; round < rounds; round++) {
         auto codes = weights.next();

@@ -107,17 +107,17 @@ __device__ inline void wait_for_products() {
 template <typename Left, typename Right = Left, int width, typename Source>
 __device__ __forceinline__ void multiply(Sums<width> &sums, const Source &left, Operand right,
                                          bool adds) {
-#define KGEN_FROM_REGISTERS(types, sums, a, b, c, d, right, ...) \
+#define KGEN_FROM_REGISTERS(types, sums, a, b, c, d, right, ...)                                   \
     "k16.f32." types " " sums "{" a ", " b ", " c ", " d "}, " right ", adds, 1, 1, 0"
-#define KGEN_FROM_SHARED(types, sums, left, right, ...) \
+#define KGEN_FROM_SHARED(types, sums, left, right, ...)                                            \
     "k16.f32." types " " sums left ", " right ", adds, 1, 1, 0, 0"
-#define KGEN_OF_FP8(types, sums, left, right, a, b, c, d) \
+#define KGEN_OF_FP8(types, sums, left, right, a, b, c, d)                                          \
     "k32.f32.e" a "m" b ".e" c "m" d " " sums left ", " right ", adds, 1, 1"
-#define KGEN_OF_16_BITS(text, ...) \
-    if constexpr (is_same<Left, bf16>) { \
-        KGEN_WGMMA(text, "bf16.bf16", __VA_ARGS__); \
-    } else { \
-        KGEN_WGMMA(text, "f16.f16", __VA_ARGS__); \
+#define KGEN_OF_16_BITS(text, ...)                                                                 \
+    if constexpr (is_same<Left, bf16>) {                                                           \
+        KGEN_WGMMA(text, "bf16.bf16", __VA_ARGS__);                                                \
+    } else {                                                                                       \
+        KGEN_WGMMA(text, "f16.f16", __VA_ARGS__);                                                  \
     }
     if constexpr (is_same<Source, Fragment>) {
         static_assert(is_same<Left, bf16> || is_same<Left, f16>, "a fragment holds 16-bit values");

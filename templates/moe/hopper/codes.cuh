@@ -127,7 +127,6 @@ class CodeFeed {
             for (u32 round = 0; round < round_count(); round++)
                 rounds.claim([&](u32 stage, Barrier landed) {
                     if (threadIdx.x % fetchers == 0) {
-                        if (TRICK == 0) yield_to_copies();
                         landed.arrive_and_expect(code_bytes);
                         load_weights(stage, landed, weight_boxes, job.expert,
                                      job.line / Shape::halves, round * row_bytes);
@@ -145,13 +144,16 @@ class CodeFeed {
                                         Outbox &outbox) {
         outbox.send_all();
         open(job, band);
-        sum_decoded_stages<Element, Stage::slabs>(sums, ring, *this, round_count(), FirstColumns{job.rows});
-        if (TRICK == 1) rounds.release();
+        sum_decoded_stages<Element, Stage::slabs>(sums, ring, *this, round_count(),
+                                                  FirstColumns{job.rows});
+        rounds.release();
     }
 
     __device__ __forceinline__ Round next() {
         Round round;
-        if (TRICK == 1 && column > 0) rounds.release();
+        // The last round is decoded by now, so no load from it can meet the next copy into it.
+        if (column > 0)
+            rounds.release();
         u32 stage = rounds.take(), first_block = Weights::block_of(column);
         // A lane's blocks are half a round apart.
         auto for_each_block = [](auto read) {
@@ -179,7 +181,6 @@ class CodeFeed {
                 round.zero_points[row][own] = (word >> bit % 32) % (1 << code_bits);
             });
         column += round_elements;
-        if (TRICK == 0) rounds.release();
         return round;
     }
 
@@ -187,7 +188,8 @@ class CodeFeed {
                                                   Fragment (&fragments)[slab_steps]) {
 #pragma unroll
         for (int row = 0; row < row_count; row++) {
-            Dequantizer dequantize(round.scales[row][slab % lane_blocks], round.zero_points[row][slab % lane_blocks]);
+            Dequantizer dequantize(round.scales[row][slab % lane_blocks],
+                                   round.zero_points[row][slab % lane_blocks]);
 #pragma unroll
             for (int word = 0; word < sizeof(Run) / 4; word++) {
                 WordPairs pairs = dequantize(round.runs[row][slab].items[word]);

@@ -1,4 +1,4 @@
-// The first product and the activation, on the rows that gather.cu has made.
+// The first product and the activation, on rows that it fetches from x or that gather.cu has made.
 #include "activation.cuh"
 #include "product.cuh"
 
@@ -16,8 +16,8 @@ struct Shape {
 KGEN_KERNEL moe_hopper_fc1(const __grid_constant__ TensorMap x_boxes,
                            const __grid_constant__ TensorMap fc1_boxes, const Scale *fc1_scale,
                            const u8 *fc1_zero_point, const Element *fc1_bias, const RowTile *tiles,
-                           u32 *tile_count, const Chunk *x, const u32 *row_tokens, Element *h, u32 hidden, u32 inter,
-                           float alpha, float beta, float limit) {
+                           u32 *tile_count, const Chunk *x, const u32 *row_tokens, Element *h,
+                           u32 hidden, u32 inter, float alpha, float beta, float limit) {
     using Product = sm90::Product<Shape>;
     u32 n = inter * lines_in_column;
     Activation activation = {alpha, beta, limit};

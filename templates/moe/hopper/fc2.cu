@@ -14,9 +14,11 @@ struct Shape {
 
 KGEN_KERNEL moe_hopper_fc2(const __grid_constant__ TensorMap h_boxes,
                            const __grid_constant__ TensorMap fc2_boxes, const Scale *fc2_scale,
-                           const u8 *fc2_zero_point, const RowTile *tiles, u32 *tile_count, Element *results, u32 hidden, u32 inter) {
+                           const u8 *fc2_zero_point, const RowTile *tiles, u32 *tile_count,
+                           Element *results, u32 hidden, u32 inter) {
     Weights weights = {nullptr, fc2_scale, fc2_zero_point, hidden, inter};
     // Adding -0 changes nothing, and so costs nothing.
-    sm90::Product<Shape>{h_boxes, fc2_boxes, weights, tiles, tile_count, tile_count + 2, results, {}}.run(
-        [](u32, u32) { return -0.0f; }, [](auto chunk, u32 j) { return chunk(j); });
+    sm90::Product<Shape>{h_boxes,    fc2_boxes,      weights, tiles,
+                         tile_count, tile_count + 2, results, {}}
+        .run([](u32, u32) { return -0.0f; }, [](auto chunk, u32 j) { return chunk(j); });
 }

@@ -14,8 +14,8 @@ __device__ __forceinline__ Chunk chunk_of(const u16 *row, u32 chunk) {
     return bit_cast<Chunk>(values);
 }
 
-KGEN_KERNEL moe_hopper_gather(const u16 *x, const u32 *pair_rows, Chunk *results,
-                              u32 hidden, u32 top_k) {
+KGEN_KERNEL moe_hopper_gather(const u16 *x, const u32 *pair_rows, Chunk *results, u32 hidden,
+                              u32 top_k) {
     wait_for_previous_kernel();
     let_next_kernel_start();
     u32 token = blockIdx.x, chunk = blockIdx.y * KGEN_THREADS + threadIdx.x, chunks = hidden / 8;

@@ -46,7 +46,9 @@ class Jobs {
     static constexpr int bytes = Messages::bytes;
 
     __device__ explicit Jobs(u32 address) : queue(address) {}
-    __device__ void start() const { queue.start(); }
+    __device__ void start() const {
+        queue.start();
+    }
 
     // Every wave of the block takes each job.
     __device__ bool take(Job &job) {

@@ -22,7 +22,9 @@ struct Product {
     static constexpr int consumers = KGEN_THREADS / group_threads - 1;
     static_assert(Shape::tile_n == consumers * band_rows, "each group multiplies one band");
     static constexpr bool moves_registers = KGEN_OCCUPANCY == 1;
-    static constexpr int kept_registers = Shape::gathers ? 32 + (TILE_M + 63) / 64 * 8 : consumers > 2 ? 32 : 40;
+    static constexpr int kept_registers = Shape::gathers  ? 32 + (TILE_M + 63) / 64 * 8
+                                          : consumers > 2 ? 32
+                                                          : 40;
 #if WEIGHT_TYPE == WEIGHT_TYPE_FLOAT
     using Feed = FloatFeed<Shape>;
 #else
@@ -68,8 +70,8 @@ struct Product {
     }
 
     template <typename Outbox, typename Bias>
-    __device__ __forceinline__ void consume(Jobs<Shape> &jobs, Feed &feed, Outbox &outbox,
-                                            u32 band, Bias bias) const {
+    __device__ __forceinline__ void consume(Jobs<Shape> &jobs, Feed &feed, Outbox &outbox, u32 band,
+                                            Bias bias) const {
         Sums<TILE_M> sums[1];
         for (Job job; jobs.take(job);) {
             auto bias_of = [&](u32 row) {
