@@ -43,6 +43,20 @@ static const problem problems[] = {
     {"cpu64",
      "tokens=2 hidden=40 inter=24 experts=3 dtype=f16 weight_type=fp8 block_size=16" GPT_OSS, 0}};
 
+/* The same for the hopper path, which takes quantised rows only in whole slabs. */
+enum { WITH_ZERO_POINTS = WITH_FC1_ZERO_POINT | WITH_FC2_ZERO_POINT };
+static const problem slab_problems[] = {
+    {NULL, "hidden=192 inter=64 weight_type=int8" AFTER, WITH_ZERO_POINTS},
+    {NULL, "hidden=320 inter=192 weight_type=int4 block_size=32" GPT_OSS,
+     WITH_FC1_ZERO_POINT | WITH_FC1_BIAS},
+    {NULL, "hidden=64 inter=192 dtype=f16 weight_type=int4 block_size=16 layout=chunked" AFTER,
+     WITH_ZERO_POINTS},
+    {NULL, "hidden=192 inter=64 dtype=f16 weight_type=int2 layout=chunked" AFTER, WITH_ZERO_POINTS},
+    {NULL, "hidden=192 inter=320 weight_type=int2 block_size=64" GPT_OSS, WITH_FC2_ZERO_POINT},
+    {NULL, "hidden=320 inter=192 weight_type=fp8 block_size=128 layout=chunked" AFTER,
+     WITH_FC1_BIAS},
+    {NULL, "hidden=64 inter=128 dtype=f16 weight_type=fp8 block_size=16" GPT_OSS, 0}};
+
 /* Calls `judge` after each path that takes the problem. */
 static void run_each_path(moe_case *c, void judge(const moe_case *, const char *label)) {
     const kg_template *t = c->session.t;
@@ -78,6 +92,11 @@ static void every_weight_type_is_right_on_a_gpu(void **state) {
     const char *gpu = require_gpu();
     for (const problem *p = problems; p < problems + KG_COUNT(problems); p++)
         assert_each_path_is_right(p, gpu);
+    for (int i = 0; i < KG_COUNT(slab_problems); i++) {
+        problem p = slab_problems[i];
+        p.arguments = text_of("tokens=37 experts=3 top_k=2 %s", p.arguments);
+        assert_each_path_is_right(&p, gpu);
+    }
 }
 
 /* The other paths share the activations' code. */

@@ -47,6 +47,7 @@ class Queue {
             word = wave_read(word, 0);
         if constexpr (cluster > 1)
             yield_to_copies();
+        wave_sync(); // one lane releases the slot for all, and a shuffle orders no reads
         reader.release();
         return bit_cast<Message>(message);
     }
