@@ -28,7 +28,8 @@ let:
   tiled_stage_bytes: >
     (tile_m + tile_n) * (tiled_line_bytes + (tiled_keeps_scales ? 8 * ceil_div(tile_k, 256) : 0))
   tiled_shared: stages * tiled_stage_bytes
-  tiled_waves: "tiled_area > (tiled_promotes ? 256 : 512) * target.wave ? 8 : min(4, tiled_area / 1024)"
+  tiled_waves: >
+    tiled_area > (tiled_promotes ? 256 : 512) * target.wave ? 8 : min(4, tiled_area / 1024)
   tiled_threads: waves * target.wave
 
   # Loads that go through registers are a step ahead already, so two stages do for them.

@@ -62,7 +62,8 @@ params:
 
 let:
   quantizes: format != none
-  is_fused: "!colwise && (format == mxfp8 || format == mxfp4 || format == fp8 && scaling == delayed)"
+  is_fused: >
+    !colwise && (format == mxfp8 || format == mxfp4 || format == fp8 && scaling == delayed)
   quantizes_in_stages: quantizes && !is_fused
 
   norm_run_elements: "is_fused ? norm_run : 16 / sizeof(dtype)"
@@ -77,7 +78,8 @@ let:
   norm_grid_x: ceil_div(norm_blocks, norm_grid_y)
   norm_weights: 1 + (kind == layer)
   norm_most_words: "kind == layer && norm_team == 1024 ? 24 : 32"
-  norm_registers: 16 + norm_run_words * (norm_loads + norm_weights * min(norm_ahead + 1, norm_loads))
+  norm_registers: >
+    16 + norm_run_words * (norm_loads + norm_weights * min(norm_ahead + 1, norm_loads))
   norm_read_bytes: (rows + norm_weights) * cols * sizeof(dtype) + 4 * rows * norm_weights
 
   # For the cost model.
@@ -117,12 +119,14 @@ workspace:
 
 stages:
   - {entry: norm_plain, source: plain.cu, when: "!quantizes",
-     grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy, overlap: true,
+     grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy,
+     overlap: true,
      args: [x, gamma, beta, mean, rstd, y, rows, cols, eps],
      cost: {bytes: norm_read_bytes + source_bytes, waits: norm_waits, barriers: norm_barriers,
             instructions: norm_work}}
   - {entry: norm_plain, source: plain.cu, when: quantizes_in_stages,
-     grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy, overlap: true,
+     grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy,
+     overlap: true,
      args: [x, gamma, beta, mean, rstd, y_copy, rows, cols, eps],
      cost: {bytes: norm_read_bytes + source_bytes, waits: norm_waits, barriers: norm_barriers,
             instructions: norm_work}}
@@ -130,7 +134,8 @@ stages:
      grid: 1, block: 1, overlap: true, args: [amax, qt_amax],
      cost: {bytes: 8, waits: 0, instructions: 10}}
   - {entry: norm_fused, source: fused.cu, when: is_fused,
-     grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy, overlap: true,
+     grid: [norm_grid_x, norm_grid_y], block: norm_threads, occupancy: norm_occupancy,
+     overlap: true,
      args: [x, gamma, beta, mean, rstd, scale, q, q_scale, q_factor, amax, rows, cols, eps],
      cost: {bytes: norm_read_bytes + quantized_bytes, waits: norm_waits, barriers: norm_barriers,
             instructions: norm_work + norm_held * (element_work + 45 / norm_run)}}
@@ -161,7 +166,8 @@ reference:
 include: [{file: kgen/quantize/part.yaml, rename: {x: y_copy}}]
 
 cost:
-  bytes: "norm_read_bytes + (quantizes ? quantized_bytes + reads_twice * source_bytes : source_bytes)"
+  bytes: >
+    norm_read_bytes + (quantizes ? quantized_bytes + reads_twice * source_bytes : source_bytes)
   operations: (2 + 3 * norm_weights) * rows * cols
 
 shapes:

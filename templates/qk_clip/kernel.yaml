@@ -62,7 +62,8 @@ let:
   value_size: "kind == mla ? v_dim * kv_cols : key_size"
 
   tile: block * items
-  tiles: kv_heads * (ceil_div(query_size, tile) + ceil_div(rope_size, tile) + ceil_div(key_size, tile))
+  tiles: >
+    kv_heads * (ceil_div(query_size, tile) + ceil_div(rope_size, tile) + ceil_div(key_size, tile))
   blocks: min(tiles, turns * occupancy * target.multiprocessors)
   scaled: kv_heads * (query_size + rope_size + key_size)
   least_bytes: 2 * scaled * (sizeof(dtype) + 4)
@@ -102,7 +103,8 @@ stages:
       bytes: least_bytes
       waits: 1 + ceil_div(tiles, blocks)
       barriers: 0
-      instructions: 200 + 10 * kv_heads + ceil_div(tiles, blocks) * (100 + 6 * items + 10 * items / vector)
+      instructions: >
+        200 + 10 * kv_heads + ceil_div(tiles, blocks) * (100 + 6 * items + 10 * items / vector)
 
 data:
   clipped: # every group

@@ -49,7 +49,8 @@ constraints:
     message: the tiled path takes up to 4 stages, and 256 sums for each thread
 
   - prefer: path != tiled || is_pow2(tile_n) && tile_n >= 64 && (tile_n < 2 * keys || tile_n == 64)
-  - prefer: path != tiled || tiled_slabs * tile_k == tiled_depth && (tile_k >= 64 || tiled_tile_k == 32)
+  - prefer: >
+      path != tiled || tiled_slabs * tile_k == tiled_depth && (tile_k >= 64 || tiled_tile_k == 32)
   - prefer: path != tiled || 2 * tile_m >= tiled_tile_m
   - prefer: path != tiled || tiled_sums * target.wave <= 4096 + 4096 * (target.vendor == amd)
   - prefer: path != tiled || waves == 4 || tiled_sums * target.wave >= 2048
@@ -73,7 +74,8 @@ stages:
       matrix: "tile_pairs * tiled_slabs * tile_k * (target.sm >= 90 ? 3 : 2)"
       instructions: >
         800 * rounds + ceil_div(tiles, tiled_blocks) * tiled_sums +
-        tiled_steps * (30 + tile_k * (tile_m / tiled_waves_down + tile_n / tiled_waves_across) / (8 * target.wave) +
-        4 * tiled_key_bytes / (16 * tiled_threads))
-      waits: (1 + tiled_slabs) * (rounds + stretches / tiled_blocks) + tiled_steps / (4 * (stages - 1))
+        tiled_steps * (30 + 4 * tiled_key_bytes / (16 * tiled_threads) +
+        tile_k * (tile_m / tiled_waves_down + tile_n / tiled_waves_across) / (8 * target.wave))
+      waits: >
+        (1 + tiled_slabs) * (rounds + stretches / tiled_blocks) + tiled_steps / (4 * (stages - 1))
       barriers: tiled_steps

@@ -40,7 +40,9 @@ cost:
 shapes:
   tune:
     - rows=8192 cols=8192 format=mxfp4 colwise=1
-    - rows=6144 cols=4096 format=mxfp4 colwise=1 hadamard=1 shuffle_scales=1 shuffle_q=1 shuffle_qt=1
+    - >-
+      rows=6144 cols=4096 format=mxfp4 colwise=1 hadamard=1 shuffle_scales=1 shuffle_q=1
+      shuffle_qt=1
     - rows=64 cols=2880 format=mxfp4
     - rows=8192 cols=7168 format=mxfp8
     - rows=8192 cols=4096 format=nvfp4 colwise=1
