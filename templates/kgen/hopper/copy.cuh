@@ -31,7 +31,6 @@ __device__ inline void load_box(u32 to, Barrier landed, const TensorMap &map, in
 }
 
 // For a box that nothing reads again: it is the first to leave the L2.
-// A box of four dimensions that is the first to leave the L2.
 __device__ inline void load_box_once(u32 to, Barrier landed, const TensorMap &map, int row,
                                      int column) {
     asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;\n"

@@ -19,7 +19,9 @@ class Queue {
         : writer(address, address + Slots::data_bytes), reader(writer) {}
 
     // By one thread, before publish_barriers.
-    __device__ void start() const { writer.start(KGEN_THREADS / group_threads); }
+    __device__ void start() const {
+        writer.start(KGEN_THREADS / group_threads * (cluster == 1 ? wave_size : 1));
+    }
 
     // By one thread of each block. Once there is room, the cluster's first block calls make().
     template <typename Make>
@@ -45,10 +47,14 @@ class Queue {
 #pragma unroll
         for (u32 &word : message.items)
             word = wave_read(word, 0);
-        if constexpr (cluster > 1)
+        // A shuffle orders no reads, so one lane cannot simply release the slot for all.
+        if constexpr (cluster == 1) {
+            reader.release_by_lane();
+        } else {
             yield_to_copies();
-        wave_sync(); // one lane releases the slot for all, and a shuffle orders no reads
-        reader.release();
+            wave_sync();
+            reader.release();
+        }
         return bit_cast<Message>(message);
     }
 

@@ -75,6 +75,13 @@ class Ring {
         if (++oldest == stages)
             oldest = 0;
     }
+
+    // The same with no cluster, for a ring whose start() counted every lane as a wave.
+    __device__ void release_by_lane() {
+        emptied(oldest).arrive();
+        if (++oldest == stages)
+            oldest = 0;
+    }
 };
 
 } // namespace kgen::hopper
