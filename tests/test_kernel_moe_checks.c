@@ -54,6 +54,13 @@ static void verification_sees_one_activation_in_thousands(void **state) {
     assert_contains(exits_with(1, checked).out, "on the data 'sparse'");
 }
 
+static void verification_reaches_a_large_limit(void **state) {
+    (void)state;
+    ran checked = check_edited("activation.cuh", "s/{alpha, beta, limit}/{alpha, beta, 2 * limit}/",
+                               "tokens=6 hidden=64 inter=64 experts=2 dtype=f16 limit=64");
+    assert_contains(exits_with(1, checked).out, "too far");
+}
+
 static void the_tiled_path_spills_nothing(void **state) {
     (void)state;
     static const char *const cases[][3] = {
@@ -76,6 +83,7 @@ int main(void) {
         cmocka_unit_test(rows_are_found_without_windows),
         cmocka_unit_test(verification_refuses_results_that_are_nearly_right),
         cmocka_unit_test(verification_sees_one_activation_in_thousands),
+        cmocka_unit_test(verification_reaches_a_large_limit),
         cmocka_unit_test(the_tiled_path_spills_nothing),
     };
     return run_test_group(tests);

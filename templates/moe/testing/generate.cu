@@ -152,8 +152,8 @@ KGEN_KERNEL moe_generate(Element *x, Element *router_logits, Element *router_wei
                 from_float<Element>(router_weight(draws.stream(2), token, e, experts));
     });
 
-    // An up has the sign of beta, so that they do not cancel.
-    float size = limit > 8 ? 1.5f : fmaxf(limit, 0.5f);
+    // Above 64, h would leave f16's range. An up has the sign of beta, so that they do not cancel.
+    float size = limit > 64 ? 1.5f : fmaxf(limit, 0.5f);
     Matrices fc1 = {fc1_weight, fc1_scale, fc1_zero_point, is_gated ? 2 * inter : inter, hidden};
     Maker{fc1, draws.stream(3), size, is_sparse}.make(experts, fc1_bias, [&](i64 row) {
         bool is_up = is_gated && (LAYOUT == LAYOUT_CHUNKED ? row >= inter : row % 2);
