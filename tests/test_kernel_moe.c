@@ -147,6 +147,28 @@ static void a_nan_reaches_its_own_token_and_no_other(void **state) {
     moe_close(&c);
 }
 
+static void assert_y_is_zero(const moe_case *c, const char *label) {
+    float_tensor y = moe_floats(c, MOE_Y);
+    for (int64_t at = 0; at < y.count; at++)
+        if (tensor_value(y, at) != 0)
+            fail_msg("%s: y[%d] is %g", label, (int)at, tensor_value(y, at));
+}
+
+/* The hopper path rounds the gate before its activation. */
+static void a_gate_below_the_range_of_f16_gives_zero_on_a_gpu(void **state) {
+    (void)state;
+    moe_case c;
+    moe_open(&c, require_gpu(), "tokens=3 hidden=64 inter=64 experts=1 dtype=f16" AFTER, 0);
+    moe_fill_chosen_experts(&c);
+    float_tensor x = moe_floats(&c, MOE_X), weights = moe_floats(&c, MOE_FC1);
+    for (int64_t at = 0; at < x.count; at++)
+        tensor_set(x, at, 100);
+    for (int64_t at = 0; at < weights.count; at++)
+        tensor_set(weights, at, -100);
+    run_each_path(&c, assert_y_is_zero);
+    moe_close(&c);
+}
+
 static void clipping_comes_before_the_activation_unless_asked(void **state) {
     (void)state;
     static const char *const orders[] = {"", "limit_after_activation=0",
@@ -226,6 +248,7 @@ int main(void) {
         cmocka_unit_test(the_other_activations_are_right),
         cmocka_unit_test(experts_past_4_gib_are_found),
         cmocka_unit_test(a_nan_reaches_its_own_token_and_no_other),
+        cmocka_unit_test(a_gate_below_the_range_of_f16_gives_zero_on_a_gpu),
         cmocka_unit_test(clipping_comes_before_the_activation_unless_asked),
         cmocka_unit_test(what_has_no_meaning_is_refused),
         cmocka_unit_test(a_launch_refuses_a_missing_scale_and_tensors_that_do_not_belong),

@@ -13,6 +13,12 @@ struct Shape {
     static constexpr bool feeds_product = true, gathers = FC1_GATHERS;
 };
 
+// Rounding to f16 makes -inf of a very negative gate, whose activation would be NaN and not 0.
+__device__ inline float finite_below(float gate) {
+    constexpr bool is_at_risk = is_same<Element, f16> && ACTIVATION != ACTIVATION_IDENTITY;
+    return is_at_risk ? max_or_nan(gate, -65504.0f) : gate;
+}
+
 KGEN_KERNEL moe_hopper_fc1(const __grid_constant__ TensorMap x_boxes,
                            const __grid_constant__ TensorMap fc1_boxes, const Scale *fc1_scale,
                            const u8 *fc1_zero_point, const Element *fc1_bias, const RowTile *tiles,
@@ -33,8 +39,10 @@ KGEN_KERNEL moe_hopper_fc1(const __grid_constant__ TensorMap x_boxes,
             for (int i = 0; i < lines_in_column; i++)
                 chunks.items[i] = chunk(is_split ? j + 4 * i : lines_in_column * j + i);
             auto sums = bit_cast<Packed<Element, 8 * lines_in_column>>(chunks);
-            auto lines = floats_from<8 * lines_in_column>(
-                [&](int i) { return sums[is_split ? i / 2 + i % 2 * 8 : i]; });
+            auto lines = floats_from<8 * lines_in_column>([&](int i) {
+                float sum = sums[is_split ? i / 2 + i % 2 * 8 : i];
+                return i % lines_in_column ? sum : finite_below(sum);
+            });
             return bit_cast<Chunk>(rounded<Element>(activation(lines)));
         });
 }
