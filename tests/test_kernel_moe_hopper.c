@@ -26,7 +26,7 @@ static void the_defaults_compile_with_no_spills(void **state) {
     (void)state;
     static const char *const problems[] = {
         "tokens=1200 layout=chunked", "tokens=4096 weight_type=int8 block_size=32",
-        "tokens=40 weight_type=fp8 block_size=128 dtype=f16 activation=gelu"};
+        "tokens=20 weight_type=fp8 block_size=128 dtype=f16 activation=gelu"};
     require_compiler(&kg_nvrtc);
     kg_template *t = template_in("moe");
     int products = 0;
@@ -38,8 +38,10 @@ static void the_defaults_compile_with_no_spills(void **state) {
     kg_template_free(t);
 }
 
-static void the_defaults_are_legal_for_every_weight_type(void **state) {
+static void each_paths_defaults_are_legal_for_every_weight_type(void **state) {
     (void)state;
+    static const char *const others[] = {"sm_80", "sm_86", "sm_90", "gfx942", "gfx950"};
+    static const char *const paths[] = {NULL, "path=tiled", "path=gemv", "path=skinny"};
     static const char *const types[] = {"float", "int8", "int4", "int2", "fp8"};
     static const char *const kinds[] = {"layout=interleaved", "layout=chunked", "activation=relu"};
     kg_template *t = template_in("moe");
@@ -59,6 +61,11 @@ static void the_defaults_are_legal_for_every_weight_type(void **state) {
                     tokens, hidden, inter, experts, types[type], block, kinds[round % 3]);
         assert_ok(kg_problem_parse(t, target, shape, &problem));
         assert_ok(kg_variant_parse(t, target, &problem, "path=hopper", &variant));
+
+        const kg_target *other = target_named(others[kg_random_below(&seed, KG_COUNT(others))]);
+        assert_ok(kg_problem_parse(t, other, shape, &problem));
+        for (int i = 0; i < (tokens > 512 ? 2 : KG_COUNT(paths)); i++)
+            assert_ok(kg_variant_parse(t, other, &problem, paths[i], &variant));
     }
     kg_template_free(t);
 }
@@ -84,7 +91,7 @@ static void what_it_cannot_copy_is_left_to_the_other_paths(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_defaults_compile_with_no_spills),
-        cmocka_unit_test(the_defaults_are_legal_for_every_weight_type),
+        cmocka_unit_test(each_paths_defaults_are_legal_for_every_weight_type),
         cmocka_unit_test(what_it_cannot_copy_is_left_to_the_other_paths),
     };
     return run_test_group(tests);

@@ -28,6 +28,7 @@ let:
   hopper_blocks: "block_size ? ceil_div(128, block_size) : 1"
   # What a thread needs beside its sums.
   hopper_registers: "tile_m / 2 + (is_float ? 48 : 64)"
+  hopper_fits_twice: "!is_float && weight_type != int8 && tile_m == 16" # with no spill
   hopper_decoding: "is_float ? 0 : code_bits == 8 ? 260 : 200"
   hopper_width: round_up(ceil_div(pairs, likely_tiles) + 4, 16)
 
@@ -35,7 +36,7 @@ let:
     !is_float ? 128 : experts_hit * fc1_n < 256 * target.multiprocessors && tile_m <= 64 ? 64 :
     tile_m > 128 && tile_m <= 192 ? 192 : 128
   hopper_fc1_tile_k: "fc1_tile_n == 64 || !is_float && tile_m <= 128 ? 128 : 64"
-  hopper_fc1_occupancy: "!is_float && tile_m <= 32 && fc1_tile_n <= 128 ? 2 : 1"
+  hopper_fc1_occupancy: "hopper_fits_twice && fc1_tile_n <= 128 ? 2 : 1"
   hopper_fc1_groups: max(1, fc1_tile_n / 64)
   hopper_fc1_paired: is_integer && hopper_blocks > 1 && fc1_blocks % 2 == 0
   hopper_fc1_stage: "2 * fc1_tile_k * (tile_m + (is_float ? fc1_tile_n : 0))"
@@ -60,7 +61,7 @@ let:
     !is_float ? 128 : experts_hit * hidden < 256 * target.multiprocessors && tile_m <= 64 ? 64 :
     tile_m > 128 && tile_m <= 192 ? 192 : 128
   hopper_fc2_tile_k: "fc2_tile_n == 64 || !is_float && tile_m <= 128 ? 128 : 64"
-  hopper_fc2_occupancy: "!is_float && tile_m <= 32 && fc2_tile_n <= 128 ? 2 : 1"
+  hopper_fc2_occupancy: "hopper_fits_twice && fc2_tile_n <= 128 ? 2 : 1"
   hopper_fc2_groups: max(1, fc2_tile_n / 64)
   hopper_fc2_paired: is_integer && hopper_blocks > 1 && fc2_blocks % 2 == 0
   hopper_fc2_stage: "2 * fc2_tile_k * (tile_m + (is_float ? fc2_tile_n : 0))"

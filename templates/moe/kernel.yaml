@@ -75,7 +75,9 @@ tensors:
 params:
   path:
     values: [tiled, gemv, skinny, hopper]
-    default: "gemv_suits ? gemv : hopper_can ? hopper : skinny_suits ? skinny : tiled"
+    default: >
+      gemv_suits ? gemv : hopper_can && !skinny_beats_hopper ? hopper :
+      skinny_suits ? skinny : tiled
   tile_m:
     values: [4, 8, 16, 32, 64, 96, 128, 160, 192, 256]
     when: is_grouped
@@ -103,7 +105,8 @@ params:
     help: steps of k that are held or on their way
   fc1_occupancy:
     values: [0, 1, 2, 3, 4, 5, 6]
-    default: "is_few ? 0 : path == hopper ? hopper_fc1_occupancy : tiled_fc1_occupancy"
+    default: >
+      is_few ? few_fc1_occupancy : path == hopper ? hopper_fc1_occupancy : tiled_fc1_occupancy
     help: resident blocks for each multiprocessor; 0 leaves it to the compiler
 
   fc2_tile_n:
@@ -123,7 +126,8 @@ params:
     default: "is_few ? few_fc2_stages : tiled_fc2_stages"
   fc2_occupancy:
     values: [0, 1, 2, 3, 4, 5, 6]
-    default: "is_few ? 0 : path == hopper ? hopper_fc2_occupancy : tiled_fc2_occupancy"
+    default: >
+      is_few ? few_fc2_occupancy : path == hopper ? hopper_fc2_occupancy : tiled_fc2_occupancy
 
 let:
   is_grouped: path != gemv # the path works on rows that are sorted by expert
@@ -217,5 +221,6 @@ shapes:
   check:
     - tokens=70 hidden=72 inter=40 experts=5 top_k=2 normalize=1 alpha=1.702 beta=1 limit=2
     - >-
-      tokens=3 hidden=96 inter=64 experts=6 top_k=3 dtype=f16 weight_type=int4 block_size=32
+      tokens=3 hidden=192 inter=64 experts=6 top_k=3 dtype=f16 weight_type=int4 block_size=32
       layout=chunked limit=1.5 limit_after_activation=1
+    - tokens=20 hidden=64 inter=192 experts=2 weight_type=fp8 block_size=128 activation=gelu
