@@ -134,6 +134,16 @@ static void shrinking_keeps_a_products_tiles_full(void **state) {
     kg_template_free(t);
 }
 
+/* These paths compile for an expert's size, so only their number can shrink. */
+static void shrinking_leaves_few_of_many_experts(void **state) {
+    (void)state;
+    kg_template *t = template_in("moe");
+    const char *problem = "tokens=16 hidden=2560 inter=768 experts=512 top_k=8";
+    assert_contains(shrunk(t, problem, "path=gemv"), "experts=8 ");
+    assert_contains(shrunk(t, problem, "path=skinny"), "experts=8 ");
+    kg_template_free(t);
+}
+
 static void a_problem_moves_to_the_cpu_target_only_with_the_same_tensors(void **state) {
     (void)state;
     kg_template *t = template_with(
@@ -157,6 +167,7 @@ int main(void) {
         cmocka_unit_test(shrinking_drops_blocks_first_and_keeps_the_code),
         cmocka_unit_test(shrinking_leaves_three_blocks_along_each_dim),
         cmocka_unit_test(shrinking_keeps_a_products_tiles_full),
+        cmocka_unit_test(shrinking_leaves_few_of_many_experts),
         cmocka_unit_test(a_problem_moves_to_the_cpu_target_only_with_the_same_tensors),
     };
     return run_test_group(tests);
