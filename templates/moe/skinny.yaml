@@ -49,7 +49,7 @@ let:
     !is_float && few_fc2_units < 16 &&
     tokens * ceil_div(hidden, few_fc2_columns) > 4 * target.multiprocessors
   few_fc2_waves: >
-    path == gemv ? min(16, max(2, fc2_tile_n / (gemv_fc2_is_crowded ? 8 : 4))) :
+    path == gemv ? min(16, fc2_tile_n / (gemv_fc2_is_crowded ? 8 : 4)) :
     skinny_fc2_stays || few_fc2_units >= 16 ? 8 : 4
   few_fc2_stages: >
     path == gemv && !is_float ? 2 + (few_fc2_units > 8) :
