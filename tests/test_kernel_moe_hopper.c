@@ -26,6 +26,7 @@ static void the_defaults_compile_with_no_spills(void **state) {
     (void)state;
     static const char *const problems[] = {
         "tokens=1200 layout=chunked", "tokens=4096 weight_type=int8 block_size=32",
+        "tokens=40 weight_type=fp8 block_size=128 dtype=f16 activation=gelu",
         "tokens=20 weight_type=fp8 block_size=128 dtype=f16 activation=gelu"};
     require_compiler(&kg_nvrtc);
     kg_template *t = template_in("moe");
